@@ -1,4 +1,4 @@
-"""JsonFlatten on a column of a link: the Spark side of `stages.formats.json_cells`."""
+"""JsonFlatten on a column of a link: the Spark side of `stages.formats.json.cells`."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-from stages.formats.json_cells import NOTE, PLACE, REASON, CellFlattener, CellSurvey, given, made, read_notes
+from stages.formats.json.cells import NOTE, PLACE, REASON, CellFlattener, CellSurvey, given, made, read_notes
 from stages.model.columns import ORDER, Columns, Field
 from stages.model.lazy import F
 from stages.model.rows import MAIN, Rows, col, reordered
@@ -15,9 +15,9 @@ from stages.model.rows import MAIN, Rows, col, reordered
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
 
-    from stages.formats.json_leaves import Shapes
-    from stages.formats.json_path import Path
-    from stages.formats.json_rows import Flattener
+    from stages.formats.json.leaves import Shapes
+    from stages.formats.json.path import Path
+    from stages.formats.json.rows import Flattener
     from stages.model.context import Context
 
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import AfterValidator, model_validator
 
-from stages.formats.flat.options import Encoding
-from stages.formats.json_leaves import Shapes, leaves, merged
-from stages.formats.json_path import Path, begins_with, parse_path, spell
-from stages.formats.json_rows import Flattener, Wanted
-from stages.formats.json_scan import JsonFiles, JsonScan
+from stages.formats.json.leaves import Shapes, leaves, merged
+from stages.formats.json.path import Path, begins_with, parse_path, spell
+from stages.formats.json.rows import Flattener, Wanted
+from stages.formats.json.scan import JsonFiles, JsonScan
+from stages.formats.stored import Encoding
 from stages.formats.values import ValueOptions
 from stages.library._json_cells import JsonCells, as_text
 from stages.model.columns import UNREAD_RECORD, Columns, Field, rejected

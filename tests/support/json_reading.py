@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from stages.formats import json_tokens
+from stages.formats.json import tokens
 from stages.library.json_flatten import JsonFlatten
 from stages.model import storage
 
@@ -58,10 +58,10 @@ def read_json(tmp_path_factory):
     """Reads text or bytes as a file. With a small `stretch`, small documents are taken for large ones."""
     folder = tmp_path_factory.mktemp("json")
 
-    def read(content, *, name="in.json", stretch=json_tokens.STRETCH, **options):
+    def read(content, *, name="in.json", stretch=tokens.STRETCH, **options):
         (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(json_tokens, "STRETCH", stretch)
+            patch.setattr(tokens, "STRETCH", stretch)
             return read_json_files([folder / name], **options)
 
     return read

@@ -1,4 +1,4 @@
-"""A file's bytes as blocks of whole lines in UTF-8, whatever its compression and encoding."""
+"""A file's text as blocks of whole lines."""
 
 from __future__ import annotations
 
@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 
 from stages.formats.arrays import Vector
-from stages.model import storage
+from stages.formats.stored import chunks_of
 from stages.model.errors import RunError
-from stages.model.lazy import np, pa
+from stages.model.lazy import np
 from stages.model.storage import File
 
 RECORD_LIMIT = 64 << 20
 LINE_END = re.compile(rb"\r\n?|\n")
-_COMPRESSIONS = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "zst": "zstd"}
 
 
 class Unreadable(RunError):
@@ -26,10 +25,6 @@ class Unreadable(RunError):
         return cls(f"{file.path}: line {line}: {cause}", fix)
 
 
-def compression(file: File) -> str | None:
-    return _COMPRESSIONS.get(file.name.rpartition(".")[2].lower())
-
-
 @cache
 def splits_at_lines(encoding: str) -> bool:
     """Whether text can be decoded from any line, which the bytes of ASCII's line ends mark."""
@@ -38,47 +33,6 @@ def splits_at_lines(encoding: str) -> bool:
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     characters = [decoder.decode(bytes([byte])) for byte in range(256)]
     return all(characters) and characters[10] + characters[13] == "\n\r"
-
-
-def stored_chunks(file: File, size: int, start: int = 0, end: int | None = None) -> Iterator[bytes]:
-    """The bytes from `start` to `end`, or the whole of a compressed file's."""
-    try:
-        with storage.open_file(file.path) as stream:
-            if stream.size() != file.size:
-                raise RunError(f"{file.path} changed while it was read", "run again once it is complete")
-            if codec := compression(file):
-                expanded = pa.CompressedInputStream(stream, codec)
-                yield from iter(lambda: expanded.read(size), b"")
-                return
-            end = file.size if end is None else end
-            for at in range(start, end, size):
-                yield stream.read_at(min(size, end - at), at)
-    except OSError as error:
-        raise RunError(f"{file.path} cannot be read: {error}", "check that it is there and whole") from None
-
-
-def in_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
-    """Bytes that do not decode end the text with one that is not UTF-8, so that their line can be told."""
-    if encoding.startswith("utf-8"):
-        yield from chunks
-        return
-    decoder = codecs.getincrementaldecoder(encoding)()
-    chunk, state = b"", decoder.getstate()
-    try:
-        for chunk in chunks:
-            state = decoder.getstate()
-            yield decoder.decode(chunk).encode()
-        chunk = b""
-        yield decoder.decode(chunk, final=True).encode()
-    except UnicodeError as error:
-        if (
-            isinstance(error, UnicodeDecodeError)
-            and (good := len(chunk) - len(error.object) + error.start) > 0
-        ):
-            decoder.setstate(state)
-            decoder.errors = "replace"
-            yield decoder.decode(chunk[:good]).encode()
-        yield b"\xff"
 
 
 def whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -112,10 +66,10 @@ def line_ends(data: bytes) -> Vector:
 
 def line_start(file: File, offset: int) -> int:
     """The position in the file of the first line that starts after `offset`."""
-    for chunk in stored_chunks(file, 1 << 16, offset):
+    for chunk in chunks_of(file, 1 << 16, offset):
         if found := LINE_END.search(chunk):
             at = offset + found.start()
-            return at + (2 if next(stored_chunks(file, 2, at)) == b"\r\n" else 1)
+            return at + (2 if next(chunks_of(file, 2, at)) == b"\r\n" else 1)
         offset += len(chunk)
     return file.size
 

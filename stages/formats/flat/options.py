@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
@@ -16,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from stages.formats.stored import Encoding
 from stages.formats.values import NumberOptions, ValueOptions
 from stages.model.columns import Columns, Field
 from stages.model.errors import Problem
@@ -53,14 +53,6 @@ def _mark(text: str) -> str:
     return text
 
 
-def _codec(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError(f"unknown encoding {name}\nwrite a Python codec, such as windows-1252") from None
-    return codecs.lookup(name).name
-
-
 def _regex(pattern: str) -> str:
     try:
         re.compile(pattern)
@@ -74,7 +66,6 @@ def _flag(value: Any) -> Any:
     return {"true": True, "yes": True, "false": False, "no": False}.get(word, word)
 
 
-Encoding = Annotated[str, AfterValidator(_codec)]
 _Marks = Annotated[str, AfterValidator(_marks)]
 _Mark = Annotated[str, AfterValidator(_mark)]
 _Regex = Annotated[str, AfterValidator(_regex)]

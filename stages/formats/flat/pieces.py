@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, groupby
 
+from stages.formats import stored
 from stages.formats.arrays import cut
 from stages.formats.flat import blocks
 from stages.formats.flat.source import Source, Span
@@ -37,7 +38,8 @@ def plan(source: Source, files: Sequence[File], spread: Spread, size: int | None
     # A record's number is known only by reading all those before it.
     numbered = format_.first_rows or any(c.generated == "row_number" for c in format_.columns.values())
     splits = spread.width > 1 and blocks.splits_at_lines(format_.encoding) and not numbered
-    large = [file for file in files if splits and file.size > size * 1.5 and not blocks.compression(file)]
+    plain = [file for file in files if not stored.compression(file.path)]
+    large = [file for file in plain if splits and file.size > size * 1.5]
     parts = _split(source, large, spread, size) if large else {}
     pieces: list[list[Span]] = []
     room = 0
@@ -55,7 +57,7 @@ def plan(source: Source, files: Sequence[File], spread: Spread, size: int | None
 
 
 def _weight(file: File) -> int:
-    return _OPENING + file.size * (_EXPANSION if blocks.compression(file) else 1)
+    return _OPENING + file.size * (_EXPANSION if stored.compression(file.path) else 1)
 
 
 def _split(source: Source, files: list[File], spread: Spread, size: int) -> dict[File, list[Span]]:
@@ -75,8 +77,8 @@ def _skim(source: Source, chunk: tuple[File, int, int]) -> tuple[Span, list[_Ski
     first = len(heading.text if encoding.startswith("utf-8") else heading.text.decode().encode(encoding))
     start, end = (first if at <= first else blocks.line_start(file, at) for at in (start, end))
     skimmed = []
-    for block in blocks.whole_lines(blocks.stored_chunks(file, source.block_size, start, end)):
-        data = b"".join(blocks.in_utf8([block], encoding))
+    for block in blocks.whole_lines(stored.chunks_of(file, source.block_size, start, end)):
+        data = b"".join(stored.in_utf8([block], encoding))
         ends, layout = blocks.line_ends(data), heading.layout
         empty = (
             layout.empty(cut(data, np.append(0, ends)).view(pa.string())).sum() if source.tail_length else 0

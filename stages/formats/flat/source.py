@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 
+from stages.formats import stored
 from stages.formats.arrays import cut
 from stages.formats.flat import blocks
 from stages.formats.flat.heading import SEARCHED_LINES, Heading, HeadingFinder
@@ -45,8 +46,8 @@ class Source:
         return self.format.skip_trailer + bool(self.format.trailer)
 
     def open(self, span: Span) -> tuple[Heading, Iterator[bytes]]:
-        chunks = blocks.stored_chunks(span.file, self.block_size, span.start, span.end)
-        lines = blocks.whole_lines(blocks.in_utf8(chunks, self.format.encoding))
+        chunks = stored.chunks_of(span.file, self.block_size, span.start, span.end)
+        lines = blocks.whole_lines(stored.in_utf8(chunks, self.format.encoding))
         heading = span.heading
         if heading is None:
             start = next(lines, b"")
@@ -64,7 +65,7 @@ class Source:
         """A file's last lines, read apart from its records."""
         other = Source(self.format, self.block_size)
         near_end = file.size - (1 << 20)
-        seekable = not blocks.compression(file) and blocks.splits_at_lines(self.format.encoding)
+        seekable = not stored.compression(file.path) and blocks.splits_at_lines(self.format.encoding)
         far = seekable and near_end > len(heading.text)
         deque(other.open(Span(file, heading, blocks.line_start(file, near_end)) if far else Span(file))[1], 0)
         return other.tail

@@ -5,24 +5,22 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stages.formats import json_pieces, json_tokens
-from stages.formats.json_documents import Documents
-from stages.formats.json_leaves import Shapes, survey
-from stages.formats.json_pack import Pack, packs
-from stages.formats.json_path import Path
-from stages.formats.json_pieces import Part
-from stages.formats.json_rows import DOCUMENTS, REFUSED, Flat, Flattener, UnclearValue
-from stages.formats.json_tokens import Text, Vector
+from stages.formats.arrays import Vector
+from stages.formats.json import pieces, tokens
+from stages.formats.json.documents import Documents
+from stages.formats.json.leaves import Shapes, survey
+from stages.formats.json.pack import Pack, packs
+from stages.formats.json.path import Path
+from stages.formats.json.pieces import Part
+from stages.formats.json.rows import DOCUMENTS, REFUSED, Flat, Flattener, UnclearValue
+from stages.formats.json.tokens import Text
 from stages.model.columns import UNREAD_RECORD, Columns, Field
 from stages.model.errors import RunError
 from stages.model.lazy import np, pa
 from stages.model.scan import Batch, Findings, Spread
 from stages.model.storage import File
-
-if TYPE_CHECKING:
-    import pyarrow
 
 MAX_RECORD = 16 << 20
 _BROKEN, _MOST_NAMED = "documents that are not JSON", 5
@@ -53,7 +51,7 @@ class JsonFiles:
     encoding: str
 
     def pieces(self, spread: Spread) -> list[list[Part]]:
-        return json_pieces.pieces(self.files, spread, utf_8=self.encoding == "utf-8")
+        return pieces.plan(self.files, spread, utf_8=self.encoding == "utf-8")
 
     def packs(self, piece: Sequence[Part]) -> Iterator[Pack[_Origin]]:
         return packs(passage for part in piece for passage in self._passages(part))
@@ -64,7 +62,7 @@ class JsonFiles:
             if passage.reason:
                 # Spaces give it a place among the others, and a share of the pack's room.
                 reason, record = _kept(passage.text, passage.reason)
-                spaces = b" " * min(len(record) + 1, json_tokens.STRETCH)
+                spaces = b" " * min(len(record) + 1, tokens.STRETCH)
                 yield spaces, _Origin(path, passage.line, reason, record)
             else:
                 yield passage.text, _Origin(path, passage.line)
@@ -124,7 +122,7 @@ class JsonScan:
             rejects = []
         yield Batch(self.columns.arrow.empty_table(), self._rejects(pack, rejects), notes)
 
-    def _rows(self, pack: Pack[_Origin], flat: Flat) -> pyarrow.Table:
+    def _rows(self, pack: Pack[_Origin], flat: Flat) -> pa.Table:
         columns = dict(flat.columns)
         for name, what in self.generated.items():
             if what == "_file":
@@ -135,7 +133,7 @@ class JsonScan:
                 columns[name] = pa.repeat(self.run_id, len(flat.starts))
         return pa.Table.from_arrays([columns[name] for name in self.columns.names], schema=self.columns.arrow)
 
-    def _rejects(self, pack: Pack[_Origin], rejects: list[tuple[int, str, str]]) -> pyarrow.Table | None:
+    def _rejects(self, pack: Pack[_Origin], rejects: list[tuple[int, str, str]]) -> pa.Table | None:
         if not rejects:
             return None
         starts, reasons, records = zip(*sorted(rejects), strict=True)

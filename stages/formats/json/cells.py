@@ -7,20 +7,17 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stages.formats.json_documents import first_value
-from stages.formats.json_leaves import Shapes, merged, survey
-from stages.formats.json_pack import Pack, packs
-from stages.formats.json_path import Path
-from stages.formats.json_rows import Flat, Flattener
-from stages.formats.json_tokens import TOO_DEEP, Text
+from stages.formats.json.leaves import Shapes, merged, survey
+from stages.formats.json.pack import Pack, packs
+from stages.formats.json.path import Path
+from stages.formats.json.rows import Flat, Flattener
+from stages.formats.json.syntax import first_value
+from stages.formats.json.tokens import TOO_DEEP, Text
 from stages.model.columns import HIDDEN, Columns, Field
 from stages.model.errors import RunError
 from stages.model.lazy import np, pa
-
-if TYPE_CHECKING:
-    import pyarrow
 
 REASON, PLACE, NOTE = (HIDDEN + name for name in ("json_reason", "json_place", "json_note"))
 _LISTS_DOCUMENTS = re.compile(rb"\s*+\[\s*+([^\]])?")
@@ -35,7 +32,7 @@ def made(index: int) -> str:
     return f"{HIDDEN}json_out_{index}"
 
 
-def _valid_cells(cells: pyarrow.Array, broken: list[tuple[int, str, str]]) -> Iterator[tuple[Text, int]]:
+def _valid_cells(cells: pa.Array, broken: list[tuple[int, str, str]]) -> Iterator[tuple[Text, int]]:
     """Each cell as an array of documents. An empty cell, like an empty array, stands for `null`."""
     for row, cell in enumerate(cells.cast(pa.large_binary()).to_pylist()):
         text = cell.removeprefix(b"\xef\xbb\xbf") if cell and not cell.isspace() else b"null"
@@ -73,7 +70,7 @@ class CellSurvey:
 
     explode: tuple[Path, ...]
 
-    def __call__(self, batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
+    def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         shapes: Shapes = {}
         try:
             for batch in batches:
@@ -112,7 +109,7 @@ class CellFlattener:
             ]
         )
 
-    def __call__(self, batches: Iterable[pyarrow.RecordBatch]) -> Iterator[pyarrow.RecordBatch]:
+    def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         notes: Counter[Any] = Counter()
         try:
             for batch in batches:
@@ -128,8 +125,8 @@ class CellFlattener:
         yield self._batch({NOTE: [note]})
 
     def _flatten(
-        self, batch: pyarrow.RecordBatch, pack: Pack[int], notes: Counter[Any]
-    ) -> Iterator[pyarrow.RecordBatch]:
+        self, batch: pa.RecordBatch, pack: Pack[int], notes: Counter[Any]
+    ) -> Iterator[pa.RecordBatch]:
         rows, refusals = np.array(pack.origins), []
         for found in self.flattener.flatten(pack.text, notes):
             if not isinstance(found, Flat):
@@ -145,15 +142,15 @@ class CellFlattener:
             yield self._rejects(batch, rows[pack.parts(starts)], [r.reason for r in refusals], texts, starts)
 
     def _rejects(
-        self, batch: pyarrow.RecordBatch, rows: Any, reasons: Any, texts: Any, places: Any
-    ) -> pyarrow.RecordBatch:
+        self, batch: pa.RecordBatch, rows: Any, reasons: Any, texts: Any, places: Any
+    ) -> pa.RecordBatch:
         columns = {
             given(index): texts if index == self.column else column.take(pa.array(rows))
             for index, column in enumerate(batch.columns)
         }
         return self._batch(columns | {REASON: reasons, PLACE: places})
 
-    def _batch(self, columns: dict[str, Any]) -> pyarrow.RecordBatch:
+    def _batch(self, columns: dict[str, Any]) -> pa.RecordBatch:
         count, schema = len(next(iter(columns.values()))), self.columns.arrow
         arrays = [columns[f.name] if f.name in columns else pa.nulls(count, f.type) for f in schema]
         return pa.RecordBatch.from_arrays(arrays, schema=schema)

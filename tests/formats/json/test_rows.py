@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stages.formats import json_rows
 from stages.model.errors import RunError
 
 SIZES = pytest.mark.parametrize("stretch", [1 << 20, 2])
@@ -148,14 +147,14 @@ def test_nesting_has_a_limit(read_json, stretch):
 
 
 def test_a_value_has_a_size_limit(read_json, monkeypatch):
-    monkeypatch.setattr(json_rows, "MAX_VALUE", 10)
+    monkeypatch.setattr("stages.formats.json.rows.MAX_VALUE", 10)
     read = read_json('{"a":"short"}\n{"a":"far too long a text"}', columns={"A": "a"})
     assert read.values == [("short",)]
     assert "larger than" in read.rejects[0]["_reason"]
 
 
 def test_rows_that_inherit_a_large_value_come_in_several_batches(read_json, monkeypatch):
-    monkeypatch.setattr(json_rows, "_BATCH_BYTES", 12)
+    monkeypatch.setattr("stages.formats.json.rows._BATCH_BYTES", 12)
     read = read_json('{"a":"xxxxx","l":[1,2,3,4,5]}', explode="l", columns={"A": "a", "L": "l"})
     assert read.values == [("xxxxx", str(n)) for n in range(1, 6)]
 

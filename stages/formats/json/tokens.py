@@ -5,14 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
 
+from stages.formats.arrays import Vector
 from stages.model.lazy import np
 
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-Vector: TypeAlias = "NDArray[Any]"
 Text = bytes | memoryview
 
 STRETCH = 1 << 20
@@ -43,7 +39,7 @@ class Tokens:
     """How many containers are open at each token. A bracket counts as inside its own."""
 
 
-def tokens(text: Text) -> Iterator[Tokens]:
+def tokens_of(text: Text) -> Iterator[Tokens]:
     """The tokens of text that begins outside any string, stretch by stretch."""
     start, depth, in_string = 0, 0, False
     while start < len(text):
@@ -64,7 +60,7 @@ def tokens(text: Text) -> Iterator[Tokens]:
 
 
 def all_tokens(text: Text) -> Tokens:
-    parts = list(tokens(text or b" "))
+    parts = list(tokens_of(text or b" "))
     if len(parts) == 1:
         return parts[0]
     return Tokens(*map(np.concatenate, zip(*((p.at, p.kinds, p.levels) for p in parts), strict=True)))

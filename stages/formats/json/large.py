@@ -6,30 +6,27 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from stages.formats import json_tokens
-from stages.formats.json_tokens import ARRAY, COMMA, MAX_DEPTH, OBJECT, QUOTE, SPACE, Text, Vector, tokens
-from stages.formats.json_values import ABSENT, Elements, Node, Tape, Values
+from stages.formats.arrays import Vector
+from stages.formats.json import tokens
+from stages.formats.json.tokens import ARRAY, COMMA, MAX_DEPTH, OBJECT, QUOTE, SPACE, Text, tokens_of
+from stages.formats.json.values import ABSENT, Elements, Node, Values
 from stages.model.lazy import np, pa
-
-if TYPE_CHECKING:
-    import pyarrow
 
 _KEY = re.compile(rb'\s*+("(?:[^"\\]++|\\.)*+")\s*+:')
 _SPACE = re.compile(rb"\s*+")
 
 
 def is_large(size: int) -> bool:
-    return size > 4 * json_tokens.STRETCH
+    return size > 4 * tokens.STRETCH
 
 
 def documents(text: Text) -> Iterator[Node]:
     """The documents of valid JSON. Large text must be one object or one array."""
     if not is_large(len(text)):
-        yield Tape(bytes(text)).documents()
+        yield Values.documents(bytes(text))
     elif (whole := Large(memoryview(text), 0, len(text))).kinds[0] == ARRAY:
         yield from whole.parts()
     else:
@@ -52,12 +49,12 @@ class Large:
 
     @cached_property
     def _outline(self) -> tuple[list[int], int]:
-        """The value's depth, after the tokens that part it into stretches or single large children."""
+        """The tokens that part the value into stretches or single large children, and how deep it nests."""
         cuts, depth = [0], 0
-        for found in tokens(self.whole[self.start : self.end]):
+        for found in tokens_of(self.whole[self.start : self.end]):
             depth = max(depth, int(found.levels.max(initial=0)))
             commas = found.at[(found.levels == 1) & (found.kinds == COMMA)]
-            if len(commas) > 1 and commas[0] - cuts[-1] > json_tokens.STRETCH:
+            if len(commas) > 1 and commas[0] - cuts[-1] > tokens.STRETCH:
                 cuts.append(int(commas[0]))
             cuts += commas[-1:].tolist()
         return [*(self.start + cut for cut in cuts), self.end - 1], depth
@@ -72,7 +69,7 @@ class Large:
                     yield before + 1, after
 
     def _small(self, form: bytes, start: int, end: int) -> Values:
-        return Tape(form % self.whole[start:end], start - 1).documents()
+        return Values.documents(form % self.whole[start:end], start - 1)
 
     def parts(self) -> Iterator[Node]:
         """An array's elements, some at a time."""
@@ -116,7 +113,7 @@ class Large:
         if not done:
             yield from Values.absent().elements(rows)
 
-    def text(self, *, quotes: bool) -> pyarrow.Array:
+    def text(self, *, quotes: bool) -> pa.Array:
         value = self.whole[self.start : self.end]
         if self.kinds[0] == QUOTE and not quotes:
             return pa.array([msgspec.json.decode(value, type=str)])

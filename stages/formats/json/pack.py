@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Generic, TypeVar
 
-from stages.formats import json_tokens
-from stages.formats.json_tokens import Text, Vector
+from stages.formats.arrays import Vector
+from stages.formats.json import tokens
+from stages.formats.json.tokens import Text
 from stages.model.lazy import np
 
 T = TypeVar("T")
@@ -30,7 +31,7 @@ class Pack(Generic[T]):
 
     @cached_property
     def _breaks(self) -> Vector:
-        data, step = np.frombuffer(self.text, np.uint8), json_tokens.STRETCH
+        data, step = np.frombuffer(self.text, np.uint8), tokens.STRETCH
         found = [np.flatnonzero(data[at : at + step] == 10) + at for at in range(0, len(data) + 1, step)]
         return np.concatenate(found, dtype=np.int32)
 
@@ -42,7 +43,7 @@ def packs(parts: Iterable[tuple[Text, T]]) -> Iterator[Pack[T]]:
     size = 0
     for text, origin in parts:
         size += len(text) + 16
-        if texts and size > json_tokens.STRETCH:
+        if texts and size > tokens.STRETCH:
             yield Pack(texts, origins)
             texts, origins, size = [], [], len(text)
         texts.append(text)

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from stages.formats.json_path import parse_path, spell
+from stages.formats.json.path import parse_path, spell
 
 
 @pytest.mark.parametrize(

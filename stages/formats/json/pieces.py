@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from stages.formats import json_tokens
-from stages.formats.flat.blocks import compression, in_utf8, stored_chunks
+from stages.formats.json import tokens
+from stages.formats.stored import chunks_of, compression, in_utf8
 from stages.model import storage
 from stages.model.errors import RunError
 from stages.model.lazy import np
@@ -33,7 +33,7 @@ class Part:
 
     def chunks(self, encoding: str) -> Iterator[bytes]:
         """The part as UTF-8."""
-        stored = stored_chunks(self.file, 8 * json_tokens.STRETCH, self.start, self.end)
+        stored = chunks_of(self.file, 8 * tokens.STRETCH, self.start, self.end)
         for chunk in in_utf8(stored, encoding):
             if chunk == b"\xff" and encoding != "utf-8":
                 raise RunError(f"{self.file.path} is not {encoding}", "set encoding to the file's own")
@@ -52,7 +52,7 @@ def _inspect(block: tuple[File, int, int]) -> tuple[int | None, int, int]:
 
 
 def _may_be_cut(file: File) -> bool:
-    if file.size <= PIECE or compression(file):
+    if file.size <= PIECE or compression(file.path):
         return False
     with storage.open_file(file.path) as reader:
         return bool(_BEGINS_WITH_OBJECT.match(reader.read(4096)))
@@ -74,7 +74,7 @@ def _parts(files: Sequence[File], spread: Spread, utf_8: bool) -> Iterator[Part]
         yield Part(file, start, None, line)
 
 
-def pieces(files: Sequence[File], spread: Spread, *, utf_8: bool) -> list[list[Part]]:
+def plan(files: Sequence[File], spread: Spread, *, utf_8: bool) -> list[list[Part]]:
     room = min(PIECE, sum(file.size + _FILE_COST for file in files) // spread.width + _FILE_COST)
     result: list[list[Part]] = []
     used = room

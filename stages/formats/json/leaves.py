@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from stages.formats.json_large import documents
-from stages.formats.json_path import Path, begins_with, spell
-from stages.formats.json_rows import Wanted
-from stages.formats.json_tokens import ARRAY, OBJECT, Text, opens
-from stages.formats.json_values import Node, Values, is_empty
+from stages.formats.json.large import documents
+from stages.formats.json.path import Path, begins_with, spell
+from stages.formats.json.rows import Wanted
+from stages.formats.json.tokens import ARRAY, OBJECT, Text, opens
+from stages.formats.json.values import Node, Values, is_empty
 from stages.formats.values import ValueOptions
 from stages.model.errors import RunError
 from stages.model.lazy import np

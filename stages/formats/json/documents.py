@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-import msgspec
-
-from stages.formats import json_tokens
-from stages.formats.json_tokens import ARRAY_END, COMMA, TOO_DEEP, Text, all_tokens, closes, tokens
+from stages.formats.json import tokens
+from stages.formats.json.syntax import all_valid, first_value, is_utf_8
+from stages.formats.json.tokens import ARRAY_END, COMMA, TOO_DEEP, Text, all_tokens, closes, tokens_of
 from stages.model.errors import RunError
 from stages.model.lazy import np
 
@@ -24,15 +22,6 @@ _SPACE = re.compile(rb"(?:[ \t\r\n]++|\xef\xbb\xbf)*+")
 _ARRAY_OF_DOCUMENTS = re.compile(rb"\[\s*+[{\[]")
 _BACK_TO_BACK = re.compile(rb"\}[ \t]*\{")
 _AFTER_ELEMENT = re.compile(rb",\s*+[{\[]|\][ \t\r]*+(?:\n|\Z)")
-_COMPLAINT = re.compile(r"JSON is malformed: (.*) \(byte (\d+)\)")
-
-
-class _Object(msgspec.Struct, gc=False):
-    """Makes the decoder check an object and keep nothing of it."""
-
-
-_VALUE = msgspec.json.Decoder(msgspec.Raw)
-_CONTAINERS = msgspec.json.Decoder(_Object | list[msgspec.Raw])
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,36 +31,6 @@ class Passage:
     text: Text
     line: int
     reason: str = ""
-
-
-def first_value(text: Text) -> tuple[int, str]:
-    """Where the token after the first value starts; or where that value breaks, and why."""
-    try:
-        _VALUE.decode(text)
-    except RecursionError:
-        return 0, TOO_DEEP
-    except msgspec.DecodeError as error:
-        if not (complaint := _COMPLAINT.fullmatch(str(error))):
-            return len(text), "the document is cut short"
-        if complaint[1] == "trailing characters":
-            return int(complaint[2]) - 1, ""
-        at = int(complaint[2])
-        if bytes(text[at : at + 3]) in (b"NaN", b"Inf"):
-            return at, "JSON has no NaN or Infinity; write null, or a string"
-        return at, complaint[1]
-    return len(text), ""
-
-
-def _is_utf_8(text: Text) -> bool:
-    step = json_tokens.STRETCH
-    try:
-        for _ in codecs.iterdecode(
-            (bytes(text[at : at + step]) for at in range(0, len(text), step)), "utf-8"
-        ):
-            pass
-    except UnicodeDecodeError:
-        return False
-    return True
 
 
 @lru_cache(maxsize=64)
@@ -105,7 +64,7 @@ class Documents:
             elif passage := self._many():
                 yield passage
             else:
-                one_by_one_until = self._taken + json_tokens.STRETCH
+                one_by_one_until = self._taken + tokens.STRETCH
         if self._in_array:
             yield Passage(b"", self._line, f"{self._broken_at(0)}: the file ends before its array does")
 
@@ -165,7 +124,7 @@ class Documents:
 
     def _many(self) -> Passage | None:
         """The documents of the next stretch, if its end is plain to see and all of them are valid."""
-        reach = json_tokens.STRETCH
+        reach = tokens.STRETCH
         waiting = self._fill(reach + 1)
         if self._in_array:
             found = all_tokens(self._view(0, reach))
@@ -178,10 +137,7 @@ class Documents:
         if size <= 0:
             return None
         passage = Passage((b"[%b]" if self._in_array else b"%b") % self._view(0, size), self._line)
-        try:
-            _CONTAINERS.decode_lines(passage.text)
-            str(passage.text, "utf-8")
-        except (ValueError, msgspec.DecodeError, RecursionError):
+        if not all_valid(passage.text):
             return None
         self._take(size)
         self._take_comma()
@@ -213,7 +169,7 @@ class Documents:
         if fault:
             return self._broken(stop, fault)
         text: Text = self._view(0, stop)
-        if not _is_utf_8(text):
+        if not is_utf_8(text):
             passage = Passage(text, self._line, _NOT_UTF_8)
         else:
             passage = Passage(b"".join((b"[", text, b"]")) if self._in_array else text, self._line)
@@ -259,7 +215,7 @@ class Documents:
         """Where the broken document's brackets balance, if what follows looks like the next one."""
         if not self._in_array and not _BACK_TO_BACK.search(self._view(0, reach + 1)):
             return 0
-        for found in tokens(self._view(0, reach)):
+        for found in tokens_of(self._view(0, reach)):
             if self._in_array:
                 ends = found.at[(found.levels <= 0) & ((found.kinds == COMMA) | (found.kinds == ARRAY_END))]
             else:

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stages.formats import json_documents, json_pieces
 from stages.model.errors import RunError
 
 A = {"columns": {"A": {"path": "a", "type": "int"}}}
@@ -91,7 +90,7 @@ def test_gzip_is_read_and_a_damaged_one_fails(read_json):
 
 
 def test_a_document_has_a_size_limit(read_json, monkeypatch):
-    monkeypatch.setattr(json_documents, "MAX_DOCUMENT", 1000)
+    monkeypatch.setattr("stages.formats.json.documents.MAX_DOCUMENT", 1000)
     assert len(read_json(json.dumps([{"a": 1}] * 300), stretch=50, **A).rows) == 300
     with pytest.raises(RunError, match=r"in\.json:2: a document is larger than"):
         read_json("{}\n" + json.dumps({"l": [{"a": 1}] * 300}), stretch=50, **A)
@@ -102,7 +101,7 @@ def test_a_large_file_is_read_in_pieces_with_the_same_result(read_json, monkeypa
     text = pretty(*range(60), indent=indent).replace('"a": 41', '"a" 41')
     columns = {"A": "a", "LINE": "_line"}
     whole = read_json(text, columns=columns)
-    monkeypatch.setattr(json_pieces, "PIECE", 300)
+    monkeypatch.setattr("stages.formats.json.pieces.PIECE", 300)
     parts = read_json(text, columns=columns)
     assert parts.pieces > 5
     assert (len(parts.rows), parts.rows, parts.rejects) == (59, whole.rows, whole.rejects)

@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from stages.formats.json_large import documents
-from stages.formats.json_path import Path, begins_with, spell
-from stages.formats.json_tokens import ARRAY, OBJECT, QUOTE, TOO_DEEP, Text, Vector
-from stages.formats.json_values import ABSENT, Node, is_empty
+from stages.formats.arrays import Vector
+from stages.formats.json.large import documents
+from stages.formats.json.path import Path, begins_with, spell
+from stages.formats.json.tokens import ARRAY, OBJECT, QUOTE, TOO_DEEP, Text
+from stages.formats.json.values import ABSENT, Node, is_empty
 from stages.formats.values import AmbiguousDate, ValueOptions, from_text
 from stages.model.columns import Field
 from stages.model.errors import RunError
 from stages.model.lazy import np, pa, pc
-
-if TYPE_CHECKING:
-    import pyarrow
 
 MAX_VALUE = 128 << 20
 _BATCH_BYTES = 64 << 20
@@ -48,7 +46,7 @@ class Refusal:
 
 @dataclass(frozen=True)
 class Flat:
-    columns: dict[str, pyarrow.Array]
+    columns: dict[str, pa.Array]
     starts: Vector
     """Where in the text each row's element starts."""
 
@@ -66,7 +64,7 @@ class Scope:
     node: Node
     starts: Vector
     indexes: list[Vector] = field(default_factory=list)
-    inherited: list[tuple[dict[str, pyarrow.Array], Vector]] = field(default_factory=list)
+    inherited: list[tuple[dict[str, pa.Array], Vector]] = field(default_factory=list)
     reasons: dict[int, str] = field(default_factory=dict)
 
     def refuse(self, rows: Vector, reason: str) -> None:
@@ -190,7 +188,7 @@ class Flattener:
             yield Refusal(int(scope.starts[row]), int(ends[row]), reason + where)
 
 
-def _typed(column: Wanted, node: Node, scope: Scope) -> pyarrow.Array:
+def _typed(column: Wanted, node: Node, scope: Scope) -> pa.Array:
     options, name = column.options, spell(column.path)
     start, end = node.spans()
     if column.index:
@@ -213,7 +211,7 @@ def _typed(column: Wanted, node: Node, scope: Scope) -> pyarrow.Array:
     return values
 
 
-def _convert(text: pyarrow.Array, bare: Vector, options: ValueOptions) -> tuple[Any, Any]:
+def _convert(text: pa.Array, bare: Vector, options: ValueOptions) -> tuple[Any, Any]:
     """The values and their faults. A JSON number has its point whatever separators the strings have."""
     if options.type == "variant":
         options = options.model_copy(update={"type": "string"})  # It is known to be JSON already.
@@ -227,7 +225,7 @@ def _convert(text: pyarrow.Array, bare: Vector, options: ValueOptions) -> tuple[
     )
 
 
-def _rows(scope: Scope, values: dict[str, pyarrow.Array], kept: Vector) -> Iterator[Flat]:
+def _rows(scope: Scope, values: dict[str, pa.Array], kept: Vector) -> Iterator[Flat]:
     """The kept rows, in batches that stay small however large the values that they inherit."""
     rows = np.flatnonzero(kept)
     if len(rows) < len(kept):

@@ -1,0 +1,1 @@
+"""JSON: from bytes to documents, from documents to the values at paths, and from those to typed rows."""

@@ -24,11 +24,12 @@ def check_job(job: Job) -> list[Fault]:
     return [job.locate(stage, problem) for stage, problem in find_problems(job)]
 
 
-def find_problems(job: Job, broken: Collection[str] = (), doubtful: Collection[str] = ()) -> Found:
-    """`broken` stages could not be loaded, and `doubtful` ones lack an option that was at fault."""
+def find_problems(job: Job, flow: Flow | None = None) -> Found:
+    """A loader passes a `flow` that knows which stages it could not load whole."""
+    flow = flow or Flow(job)
     yield from _names(job)
-    yield from _links(job, broken)
-    yield from _options_and_columns(job, doubtful)
+    yield from _links(job, flow.doubts.opaque)
+    yield from _options_and_columns(job, flow)
     yield from _connections(job)
     yield from _targets(job)
     yield from _incremental(job)
@@ -37,7 +38,7 @@ def find_problems(job: Job, broken: Collection[str] = (), doubtful: Collection[s
 
 
 def link_problem(job: Job, link: str, broken: Collection[str] = ()) -> Problem | None:
-    """Why a job has no such link."""
+    """Why a job has no such link. A `broken` stage may have any port."""
     stage, port = split_link(link)
     if stage in broken or job.port(link):
         return None
@@ -45,9 +46,8 @@ def link_problem(job: Job, link: str, broken: Collection[str] = ()) -> Problem |
         return Problem((), f"no stage {stage}", suggest(stage, [*job.stages, *broken]))
     if not (outputs := job.outputs(stage)):
         return Problem((), f"{stage} is a target, and has no output", "link the stage that feeds it")
-    return Problem(
-        (), f"{stage} has no {'main port' if port == MAIN else f'port {port}'}", suggest(link, outputs)
-    )
+    wanted = "main port" if port == MAIN else f"port {port}"
+    return Problem((), f"{stage} has no {wanted}", suggest(link, outputs))
 
 
 def _names(job: Job) -> Found:
@@ -68,16 +68,12 @@ def _links(job: Job, broken: Collection[str]) -> Found:
                 yield name, Problem(at, problem.message, problem.fix)
 
 
-def _options_and_columns(job: Job, doubtful: Collection[str]) -> Found:
-    unsound = set(doubtful)
-    for name, stage in job.stages.items():
-        for problem in stage.check(job.folder):
-            yield name, problem
-            unsound |= set() if problem.warning or stage.expression_options else {name}
-    flow = Flow(job)
+def _options_and_columns(job: Job, flow: Flow) -> Found:
+    found = [(name, problem) for name, stage in job.stages.items() for problem in stage.check(job.folder)]
+    yield from found
+    faulty = {name for name, problem in found if not problem.warning}
     for name in job.order:
-        deep = name not in unsound and not (doubtful and job.needed_for(name) & set(doubtful))
-        yield from ((name, problem) for problem in flow.step(name, deep=deep))
+        yield from ((name, problem) for problem in flow.step(name, faulty=name in faulty))
 
 
 def _connections(job: Job) -> Found:
@@ -90,8 +86,7 @@ def _connections(job: Job) -> Found:
                 messages = connections[wanted].check_name(stage.table) if stage.table else ()
                 yield from ((name, Problem.of(("table",), message)) for message in messages)
                 for option in sorted(stage.model_fields_set & connections[wanted].unsupported()):
-                    if option != "partition_by":  # A hint for Delta, so that one job runs on every store.
-                        yield name, Problem((option,), f"the connection {wanted} has no {option}")
+                    yield name, Problem((option,), f"the connection {wanted} has no {option}")
         elif (
             isinstance(stage, TableWrite)
             or "connection" in stage.model_fields_set
@@ -126,7 +121,7 @@ def _incremental(job: Job) -> Found:
             continue
         for target in sorted(nx.descendants(job.graph, name) & set(job.targets)):
             write = job.targets[target]
-            whole = write.replaces_all or getattr(write, "delete_missing", False)
+            whole = write.replaces_all or (isinstance(write, TableWrite) and write.delete_missing)
             if whole and not job.fed_by_side_ports(target):
                 message = f"{target} keeps only this run's rows, so it would lose those of earlier files"
                 yield name, Problem(("incremental",), message, "append or upsert to a table instead")

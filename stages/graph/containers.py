@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, Field
 
 from stages.graph.checks import link_problem
 from stages.graph.document import Document, read_document
+from stages.graph.header import ContainerFile, read_header
 from stages.graph.job import Job, link_name, split_link
 from stages.graph.parameters import Parameters
 from stages.graph.validation import validate
 from stages.model.errors import JobError, OptionPath, Problem, suggest
-from stages.model.options import Listed, Model
-from stages.model.rows import MAIN
+from stages.model.options import Model
 
 if TYPE_CHECKING:
-    from stages.graph.loader import Stages
+    from stages.graph.stage_loader import Stages
 
 TYPE = "Container"
 MAX_STAGES = 5_000
@@ -35,26 +35,6 @@ class Container(Model):
     """The link for its one input, or `{input: link}`."""
     params: dict[str, str] = Field(default_factory=dict)
     """Values for its parameters. It sees no others."""
-
-
-def _by_port(value: Any) -> Any:
-    outputs = {MAIN: value} if isinstance(value, str) else value
-    return (
-        {MAIN if p == "main" else p: link for p, link in outputs.items()}
-        if isinstance(outputs, dict)
-        else value
-    )
-
-
-class ContainerFile(Model):
-    description: str = ""
-    inputs: Listed[str] = ()
-    """Names that its stages can link to."""
-    outputs: Annotated[dict[str, str], BeforeValidator(_by_port)] = Field(default_factory=dict)
-    """The link of the main port, or `{port: link}`, where `main` is the main port."""
-    params: dict[str, str | None] | None = None
-    """Each parameter's default. One with none is required."""
-    stages: dict[str, Any] = Field(min_length=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +72,6 @@ class Expansion:
     """
 
     stages: Stages
-    header_of: Callable[[Document], ContainerFile]
     scopes: dict[str, Scope] = field(default_factory=dict)
     """Where each stage is written."""
     edges: list[_Link] = field(default_factory=list)
@@ -144,7 +123,7 @@ class Expansion:
         try:
             if path not in self.documents:
                 self.documents[path] = read_document(path)
-            return self.header_of(self.documents[path])
+            return read_header(ContainerFile, self.documents[path])
         except JobError as error:
             self.stages.faults += error.faults
             return None
@@ -189,7 +168,7 @@ class Expansion:
         if stage not in scope.declared:
             return Problem((), f"no stage {stage}", suggest(stage, [*scope.declared, *scope.inputs]))
         full = scope.prefix + link.text
-        return link_problem(job, full, self.stages.broken) or full
+        return link_problem(job, full, self.stages.opaque) or full
 
 
 def _plug(name: str, use: Container, header: ContainerFile, scope: Scope, inner: Scope) -> Iterator[Problem]:

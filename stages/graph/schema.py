@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue, models_json_schema
 
-from stages.graph.loader import JobFile
+from stages.graph.header import JobFile
 from stages.graph.registry import built_in, stage_class
 
 _PARAMETER = {"type": "string", "pattern": r"\$[{\[]"}

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from types import UnionType
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
+from stages.graph.cuts import Cuts
 from stages.model.errors import OptionPath, Problem, StagesError, suggest
 
 if TYPE_CHECKING:
+    from pydantic.fields import FieldInfo
     from pydantic_core import ErrorDetails
 
 M = TypeVar("M", bound=BaseModel)
@@ -34,23 +37,46 @@ class Validated(Generic[M]):
     model: M | None
     """Where there are problems: the model without the options at fault, so that checking can go on."""
     problems: list[Problem]
-    left_out: frozenset[str] = frozenset()
-    """The keys of those options, in lower case."""
+    cuts: Cuts
 
 
 def validate(model: type[M], data: dict[str, Any]) -> Validated[M]:
-    try:
-        return Validated(model.model_validate(data), [])
-    except ValidationError as error:
-        problems = _problems(model, data, error.errors())
-    except StagesError as error:
-        return Validated(None, [Problem((), error.message, error.fix)])
-    rest = copy.deepcopy(data)
-    left_out = frozenset(_remove(rest, problem.at).lower() for problem in problems)
-    try:
-        return Validated(model.model_validate(rest), problems, left_out)
-    except (ValidationError, StagesError):
-        return Validated(None, problems)
+    """One fault can hide another, so each is cut out and the rest is validated again."""
+    cuts, found = Cuts(data), list[Problem]()
+    while True:
+        rest = cuts.rest()
+        try:
+            return Validated(model.model_validate(rest), found, cuts)
+        except ValidationError as error:
+            problems = [cuts.as_written(problem) for problem in _problems(model, rest, error.errors())]
+        except StagesError as error:
+            problems = [Problem((), error.message, error.fix)]
+        found += [problem for problem in problems if problem not in found and not cuts.explain(problem)]
+        if not (at_options := [problem for problem in problems if problem.at]):
+            return Validated(None, found, cuts)
+        for problem in at_options:
+            cuts.cut(problem)
+
+
+def valid_parts(annotation: Any, data: Any, at: OptionPath = ()) -> Iterator[tuple[OptionPath, Any]]:
+    """The largest parts of some data that are valid by themselves, each with its path."""
+    with suppress(ValidationError, StagesError):
+        yield at, TypeAdapter(annotation).validate_python(data)
+        return
+    for kind in _alternatives(annotation):
+        origin, arguments = typing.get_origin(kind), typing.get_args(kind)
+        if origin in (tuple, list, Sequence):
+            items = {(*at, i): item for i, item in enumerate(data)} if isinstance(data, list) else {at: data}
+            for path, item in items.items():
+                yield from valid_parts(arguments[0], item, path)
+        elif origin in (dict, Mapping) and isinstance(data, dict):
+            for key, item in data.items():
+                yield from valid_parts(arguments[0], key, (*at, key))
+                yield from valid_parts(arguments[1], item, (*at, key))
+        elif _is_model(kind) and isinstance(data, dict):
+            for key, field in _fields(kind).items():
+                if key in data:
+                    yield from valid_parts(field.rebuild_annotation(), data[key], (*at, key))
 
 
 def _problems(model: type[BaseModel], data: Any, errors: list[ErrorDetails]) -> list[Problem]:
@@ -76,11 +102,13 @@ def _problem(model: type[BaseModel], at: OptionPath, error: ErrorDetails) -> Pro
     if kind in ("value_error", "assertion_error"):
         text = str(context.get("error", error["msg"]))
         return Problem.of(at, text if text.startswith(option) else f"{option}: {text}")
-    if kind == "literal_error":
-        choices = [word.strip("' ") for word in context["expected"].replace(" or ", ", ").split(", ")]
-        return Problem(at, f"{option} cannot be {error['input']}", f"choose from: {', '.join(choices)}")
     if error["input"] is None:
         return Problem(at, f"{option} has no value", 'give it one; for the text null, write "null"')
+    if kind == "literal_error":
+        choices = [word.strip("' ") for word in context["expected"].replace(" or ", ", ").split(", ")]
+        if error["loc"][-1] == "[key]":
+            return Problem(at, f"unknown option {option}", suggest(option, choices))
+        return Problem(at, f"{option} cannot be {error['input']}", f"choose from: {', '.join(choices)}")
     if kind == "too_short":
         return Problem(at, f"{option} must not be empty")
     if expected := _EXPECTED.get(kind.partition("_")[0]) if kind.endswith(("_type", "_parsing")) else None:
@@ -99,30 +127,36 @@ def _within(data: Any, location: OptionPath) -> OptionPath:
     return tuple(path)
 
 
-def _remove(data: Any, at: OptionPath) -> str:
-    """Removes the last mapping key on a path, and returns it."""
-    parent, key = {}, ""
-    for part in at:
-        if isinstance(data, dict) and part not in data:
-            return str(part)
-        if isinstance(data, dict):
-            parent, key = data, str(part)
-        data = data[part]
-    parent.pop(key, None)
-    return key
-
-
 def _options(model: type[BaseModel], at: OptionPath) -> list[str]:
-    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    """The options that a key at this path could be meant for."""
+    fields = _fields(model)
     if len(at) == 1 or at[0] not in fields:
         return list(fields)
-    nested = _models(fields[str(at[0])].annotation, set())
-    return [field.alias or name for inner in nested for name, field in inner.model_fields.items()]
+    return [key for inner in _models(fields[str(at[0])].annotation, set()) for key in _fields(inner)]
+
+
+def _fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    """By their keys in a file."""
+    return {field.alias or name: field for name, field in model.model_fields.items()}
+
+
+def _is_model(annotation: Any) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, BaseModel)
+
+
+def _alternatives(annotation: Any) -> list[Any]:
+    """The members of a union, without their validators."""
+    origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return _alternatives(arguments[0])
+    if origin in (typing.Union, UnionType):
+        return [kind for member in arguments for kind in _alternatives(member)]
+    return [annotation]
 
 
 def _models(annotation: Any, seen: set[type]) -> Iterator[type[BaseModel]]:
     inner = list(typing.get_args(annotation))
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in seen:
+    if _is_model(annotation) and annotation not in seen:
         seen.add(annotation)
         yield annotation
         inner = [field.annotation for field in annotation.model_fields.values()]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, ClassVar
 
 from stages.model.columns import Columns
@@ -58,9 +59,10 @@ class Table(Stage, TableWrite, TableRead):
         if not self.from_:
             return
         for option in _CONDITIONS:
-            for name in self._columns_in(option):
-                if name not in inputs.main:
-                    yield Problem((option,), f"no column {name}", suggest(name, inputs.main.names))
+            with suppress(ValueError):  # `check` reports a condition that cannot be read.
+                for name in self._columns_in(option):
+                    if name not in inputs.main:
+                        yield Problem((option,), f"no column {name}", suggest(name, inputs.main.names))
         if self.ignore and not inputs.main.without(self.ignore):
             yield Problem(("ignore",), "ignore leaves no column to compare")
 
@@ -71,7 +73,7 @@ class Table(Stage, TableWrite, TableRead):
         columns: Columns = context.once(lambda: context.store(self.connection).columns_of(self))
         if not columns:
             return columns
-        columns.only({name.lower() for name in self._columns_in("filter")})
+        columns.only({name.lower() for name in self._columns_in("filter")})  # Refuses an unknown one.
         return columns.only(self.columns) if self.columns else columns
 
     def apply(self, inputs: Inputs[Rows], context: Context) -> Outputs:

@@ -39,8 +39,8 @@ class Connection(Model):
         return iter(())
 
     def unsupported(self) -> frozenset[str]:
-        """The Table options that mean nothing here."""
-        return frozenset({"partition_by"})
+        """The Table options that are refused here. `partition_by` is only a hint, so it never is."""
+        return frozenset()
 
 
 def connection_class(type_name: str) -> type[Connection]:

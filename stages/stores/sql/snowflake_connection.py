@@ -123,4 +123,4 @@ class SnowflakeConnection(Connection):
                 yield f'in Snowflake a name with letters beyond A to Z needs quotes: "{part}"'
 
     def unsupported(self) -> frozenset[str]:
-        return frozenset({"partition_by", "partitions"})
+        return frozenset({"partitions"})

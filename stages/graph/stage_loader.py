@@ -1,0 +1,139 @@
+"""A job's stages as far as they can be loaded, and their faults less those that follow from another."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+from stages.graph.checks import Found, find_problems, link_problem
+from stages.graph.containers import Expansion, Scope, is_container
+from stages.graph.cuts import Cuts
+from stages.graph.document import Document
+from stages.graph.flow import Doubts, Flow, unknown_columns
+from stages.graph.header import take_unsupported
+from stages.graph.job import Job
+from stages.graph.parameters import Parameters
+from stages.graph.registry import stage_class
+from stages.graph.validation import valid_parts, validate
+from stages.model.errors import Fault, OptionPath, Problem
+from stages.model.options import input_columns
+from stages.model.stage import Stage
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a stage is written."""
+
+    document: Document
+    at: OptionPath
+    unfilled: set[OptionPath]
+    """The options whose parameter has no value."""
+
+
+@dataclass
+class Stages:
+    loaded: dict[str, Stage] = field(default_factory=dict)
+    origins: dict[str, Origin] = field(default_factory=dict)
+    faults: list[Fault] = field(default_factory=list)
+    broken: dict[str, Any] = field(default_factory=dict)
+    """The `from` of each stage that could not be loaded."""
+    cuts: dict[str, Cuts] = field(default_factory=dict)
+    """For each stage with faulty options, what was cut from it."""
+    named: dict[str, list[tuple[OptionPath, str]]] = field(default_factory=dict)
+    """For each such stage, the input columns that it names, even in what was cut."""
+
+    @cached_property
+    def containers(self) -> Expansion:
+        return Expansion(self)
+
+    @property
+    def opaque(self) -> set[str]:
+        """The stages whose ports and columns are not known."""
+        return {*self.broken, *(name for name in self._reshaped if self.cuts[name].may_hide_outputs)}
+
+    def load(self, scope: Scope, parameters: Parameters) -> None:
+        for local, options in scope.declared.items():
+            name = self.containers.enter(local, scope)
+            self.origins[name] = Origin(scope.document, ("stages", local), parameters.unfilled)
+            if is_container(options):
+                options, self.broken[name] = dict(options), None
+                self.faults += [self.locate(name, problem) for problem in take_unsupported(options)]
+                self.containers.expand(local, options, scope, parameters)
+            else:
+                self._load(name, options, parameters)
+        self.faults += [scope.document.fault(problem) for problem in parameters.problems]
+
+    def locate(self, stage: str, problem: Problem) -> Fault:
+        origin = self.origins[stage]
+        return origin.document.fault(problem, under=origin.at, prefix=f"{stage}: ")
+
+    def check(self, job: Job) -> list[Fault]:
+        """The faults of the job that these stages make."""
+        retyped = {name for name in self._reshaped if self.cuts[name].may_change_types}
+        flow = Flow(job, Doubts(set(self.cuts), retyped, self.opaque))
+        found = [*self._as_written(find_problems(job, flow)), *self._problems_in_cuts(job, flow)]
+        gone = {f"no column {name}".lower() for cuts in self.cuts.values() for name in cuts.gone.values()}
+        return [
+            job.locate(stage, problem)
+            for stage, problem in found
+            if problem.message.lower() not in gone and not (stage and self._unfilled(stage, problem))
+        ]
+
+    def _as_written(self, found: Found) -> Found:
+        """Each problem at its place in the file, unless a cut explains it."""
+        for stage, problem in found:
+            cuts = self.cuts.get(stage or "")
+            if not (cuts and cuts.explain(problem := cuts.as_written(problem))):
+                yield stage, problem
+
+    def _problems_in_cuts(self, job: Job, flow: Flow) -> Found:
+        """Unknown links and columns in what is not part of the job."""
+        for name, link in self.broken.items():
+            if isinstance(link, str) and (wrong := link_problem(job, link, flow.doubts.opaque)):
+                yield name, replace(wrong, at=("from",))
+        for name, named in self.named.items():
+            link = self.loaded[name].from_ if name in self.loaded else self.broken[name]
+            if isinstance(link, str) and link in flow.columns:
+                yield from ((name, problem) for problem in unknown_columns(named, flow.columns[link]))
+
+    @property
+    def _reshaped(self) -> list[str]:
+        """The stages that were loaded with cuts, and whose options decide their columns."""
+        return [n for n in self.cuts if n in self.loaded and type(self.loaded[n]).gives is not Stage.gives]
+
+    def _load(self, name: str, declared: Any, parameters: Parameters) -> None:
+        options = dict(declared) if isinstance(declared, dict) else {}
+        self.broken[name] = options.get("from")
+        unsupported = take_unsupported(options)
+        self.faults += [self.locate(name, problem) for problem in unsupported]
+        if unsupported and "type" not in options:
+            return
+        try:
+            if not isinstance(type_name := options.pop("type", None), str):
+                raise ValueError(
+                    "type is required\nwrite the stage as a mapping, such as `type: SequentialFile`"
+                )
+            model = stage_class(type_name)
+        except ValueError as error:
+            self.faults.append(self.locate(name, Problem.of(("type",), error)))
+            return
+        for option in model.expression_options & options.keys():
+            if "${" in repr(options[option]).replace("$${", ""):
+                problem = Problem((option,), "an expression cannot hold ${...}", "name it under constants:")
+                self.faults.append(self.locate(name, problem))
+        options = parameters.fill(options, self.origins[name].at, model.sql_options)
+        checked = validate(model, options)
+        self.faults += [self.locate(name, p) for p in checked.problems if not self._unfilled(name, p)]
+        if checked.model is not None:
+            del self.broken[name]
+            self.loaded[name] = checked.model
+        if checked.problems:
+            self.cuts[name] = checked.cuts
+            parts = valid_parts(model, options)
+            self.named[name] = [found for at, part in parts for found in input_columns(part, at)]
+
+    def _unfilled(self, stage: str, problem: Problem) -> bool:
+        origin = self.origins[stage]
+        path = (*origin.at, *problem.at)
+        return any(path[: len(option)] == option or option == (*path, "value") for option in origin.unfilled)

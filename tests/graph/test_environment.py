@@ -1,0 +1,23 @@
+import pytest
+
+from stages.graph.environment import load_environment
+from stages.model.errors import JobError
+from tests.test_docs import blocks
+
+
+@pytest.mark.parametrize("conf", blocks("yaml", r"^(connections|lineage):"))
+def test_the_manuals_conf_files_load(project, conf):
+    project.write("conf/prod.yml", conf)
+    environment = load_environment(str(project.root), "prod")
+    assert environment.connections or environment.settings.lineage
+
+
+def test_a_key_that_is_not_allowed_is_an_unknown_option_and_its_value_is_not_shown(project):
+    project.write(
+        "conf/local.yml", "connections: {c: {type: snowflake, name: n, options: {sfPassword: hunter2}}}"
+    )
+    with pytest.raises(JobError) as caught:
+        load_environment(str(project.root))
+    (fault,) = caught.value.faults
+    assert fault.message == "c: unknown option sfPassword"
+    assert "hunter2" not in str(fault)

@@ -46,6 +46,7 @@ def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="stages", description="Check and run graphs of stages on Spark.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     modules = {m.name.rstrip("_"): m.name for m in pkgutil.iter_modules(__path__) if m.name[0] != "_"}
+    # Importing only the subcommand that is called keeps `stages check` quick.
     for name in argv[:1] if argv and argv[0] in modules else modules:
         module = importlib.import_module(f"{__name__}.{modules[name]}")
         summary = (module.__doc__ or "").partition("\n")[0]

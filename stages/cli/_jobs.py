@@ -58,8 +58,8 @@ def load_jobs(
     if faults:
         raise JobError(list(dict.fromkeys([*faults, *(warning for job in jobs for warning in job.warnings)])))
     declared = {name for job in jobs for name in job.params}
-    for name in params.keys() - declared:
-        raise UsageError(f"no job here has a parameter {name}", suggest(name, sorted(declared)))
+    if unknown := [name for name in params if name not in declared]:
+        raise UsageError(f"no job here has a parameter {unknown[0]}", suggest(unknown[0], sorted(declared)))
     return jobs
 
 

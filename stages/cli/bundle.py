@@ -24,14 +24,14 @@ def execute(arguments: Namespace) -> None:
     jobs = load_jobs(arguments.jobs, arguments)
     bundle = write_bundle(jobs, arguments.name, arguments.cluster_id)
     for fault in (fault for job in jobs for fault in job.warnings):
-        unset = fault.fix.startswith("pass --param")
-        print(
-            replace(fault, fix="set it in conf, or as the Databricks job's parameter") if unset else fault,
-            file=sys.stderr,
-        )
+        if fault.fix.startswith("pass --param"):
+            fault = replace(fault, fix="set it in conf, or as the Databricks job's parameter")
+        print(fault, file=sys.stderr)
     for warning in bundle.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     for file in bundle.files:
         print(f"wrote {os.path.relpath(file)}")
+    for file in bundle.removed:
+        print(f"removed {os.path.relpath(file)}")
     target = f"--target {arguments.env}"
     print(f"next: databricks bundle deploy {target} && databricks bundle run {target} {bundle.key}")

@@ -31,18 +31,16 @@ def execute(arguments: Namespace) -> None:
         raise UsageError("--limit must be at least 1")
     jobs = load_jobs(arguments.jobs, arguments, for_runs=True)
     records: list[RunRecord] = []
-    for state in {
-        state.folder: state for job in jobs for state in [State(job.environment, job.name)]
-    }.values():
+    states = [State(job.environment, job.name) for job in jobs]
+    for state in {state.folder: state for state in states}.values():  # A job may be named twice.
         wanted = (record for record in state.records() if arguments.status in (None, record.status))
         records += islice(wanted, arguments.limit)
     records.sort(key=lambda record: record.started, reverse=True)
     if arguments.json:
         sys.stdout.writelines(f"{as_json(record)}\n" for record in records)
     elif records:
-        print(
-            rows_table(pa.Table.from_pylist([_row(record, len(jobs) > 1) for record in records]), sys.stdout)
-        )
+        rows = [_row(record, with_job=len(jobs) > 1) for record in records]
+        print(rows_table(pa.Table.from_pylist(rows), sys.stdout))
     else:
         which = f"with status {arguments.status}" if arguments.status else "yet"
         print(f"no runs {which} in the environment {arguments.env or 'local'}")

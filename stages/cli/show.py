@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from stages.cli._jobs import add_job_options, load_one, output_file
+from stages.cli._replay import replaced_targets, replayed, require_file_source
 from stages.graph.checks import link_problem
 from stages.graph.job import Job, split_link
 from stages.model import storage
@@ -69,37 +69,15 @@ def _kept(job: Job, state: State, link: str, run_id: str | None) -> tuple[int, p
 
 
 def _replay(job: Job, state: State, name: str, arguments: Namespace) -> None:
-    stage, link = job.stages.get(name), f"{name}.rejects"
-    if not (replay := getattr(stage, "replay", None)) or job.inputs(name):
-        raise UsageError(f"{name} is not a file source", "--raw takes the stage that read the records")
-    table = _kept(job, state, link, arguments.run_id)[1]
+    require_file_source(job, name)
+    link = f"{name}.rejects"
+    _, rejects = _kept(job, state, link, arguments.run_id)
     headers = kept_headers(state, state.find(arguments.run_id).run_id, link)
-    apart = arguments.raw.endswith("/") or os.path.isdir(arguments.raw)
-    files = table["_file"].to_pylist()
-    if (
-        not apart
-        and len(set(files)) > 1
-        and any(getattr(c, "from_file_name", None) for c in getattr(stage, "columns", {}).values())
-    ):
-        message = f"{name} takes a value from each file's name, and these records come from several files"
-        raise UsageError(message, "give --raw a folder, such as corrected/, for one file each")
-    by_path: dict[str, list[tuple[str, str]]] = {} if apart else {arguments.raw: []}
-    for file, record in zip(files, table["_record"].to_pylist(), strict=True):
-        path = (
-            os.path.join(arguments.raw, file.rpartition("/")[2].removesuffix(".gz"))
-            if apart
-            else arguments.raw
-        )
-        by_path.setdefault(path, []).append((headers.get(file) or "", record))
-    for path, records in by_path.items():
-        _save(path, iter([replay(records, job.folder)]))
-    for target, write in job.targets.items():
-        replaces = (
-            write.replaces_all or getattr(write, "where", None) or getattr(write, "delete_missing", None)
-        )
-        if replaces and name in job.needed_for(target) and not job.fed_by_side_ports(target):
-            advice = "put the corrected records back among the others, and run those"
-            print(f"{target} keeps only one run's rows: {advice}", file=sys.stderr)
+    for path, contents in replayed(job, name, rejects, headers, arguments.raw):
+        _save(path, [contents])
+    for target in replaced_targets(job, name):
+        advice = "put the corrected records back among the others, and run those"
+        print(f"{target} keeps only one run's rows: {advice}", file=sys.stderr)
 
 
 def _present(tables: Iterator[pa.Table], count: int, arguments: Namespace) -> None:
@@ -115,7 +93,7 @@ def _present(tables: Iterator[pa.Table], count: int, arguments: Namespace) -> No
     print(f"{shown}{count:,} row{'s' * (count != 1)}")
 
 
-def _save(path: str, chunks: Iterator[bytes]) -> None:
+def _save(path: str, chunks: Iterable[bytes]) -> None:
     if path == "-":
         sys.stdout.buffer.writelines(chunks)
         return

@@ -10,14 +10,14 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from stages.cli import run
 from stages.cli._jobs import load_jobs
+from stages.cli._run_options import add_run_options, fill_in, job_words
 from stages.deploy.spark_submit import SWITCHES, VALUED, Submission
 from stages.runtime.runner import new_run_id
 
 
 def configure(parser: ArgumentParser) -> None:
-    run.configure(parser)
+    add_run_options(parser)
     parser.add_argument(
         "--print", "--dry-run", action="store_true", help="print the command, and run nothing"
     )
@@ -33,18 +33,13 @@ def _flagged(flag: str, value: str) -> tuple[str, str]:
 
 
 def execute(arguments: Namespace) -> None:
-    clocks, backfill = run.settle(arguments)
-    jobs = load_jobs(arguments.jobs, arguments, at=clocks[0], to_run=True)
+    fill_in(arguments)
+    jobs = load_jobs(arguments.jobs, arguments, at=arguments.at.times[0], to_run=True)
     # Fixed here, so that a cluster's own retry of the application is a retry of the run.
-    options = ["--run-id", arguments.run_id or new_run_id(), "--at", run.spelled(clocks, backfill)]
-    options += [
-        flag
-        for flag in ("--resume", "--keep-going", "--json")
-        if getattr(arguments, flag[2:].replace("-", "_"))
-    ]
-    command, environment = Submission(jobs, arguments.spark or []).command(
-        [*run.options(arguments), *options]
-    )
+    fixed = ["--run-id", arguments.run_id or new_run_id(), "--at", str(arguments.at)]
+    switches = {"--resume": arguments.resume, "--keep-going": arguments.keep_going, "--json": arguments.json}
+    options = [*job_words(arguments), *fixed, *(flag for flag, given in switches.items() if given)]
+    command, environment = Submission(jobs, arguments.spark or []).command(options)
     if arguments.print:
         print(shlex.join(["env", *(f"{name}={value}" for name, value in environment.items()), *command]))
     else:

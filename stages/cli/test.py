@@ -37,6 +37,6 @@ def _pairs(paths: list[str]) -> list[tuple[str, str]]:
         named = path.parent if path.name == "test.yml" else path
         for job in map(Path, job_files(str(named))):
             alone = job.stem == "job" or len(job_files(str(job.parent))) == 1
-            tests = [job.with_suffix(".test.yml"), *[job.with_name("test.yml")] * alone]
+            tests = [job.with_suffix(".test.yml"), *([job.with_name("test.yml")] if alone else [])]
             pairs += [(str(job), str(test)) for test in tests if test.is_file()]
     return pairs

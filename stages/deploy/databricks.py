@@ -12,6 +12,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from stages.deploy.earlier import HEADING, PROJECT_PATH, Resource, is_generated, resources_in, unused_wheels
 from stages.deploy.wheel import DISTRIBUTION, build_wheel, requirements_of
 from stages.graph.document import read_document
 from stages.graph.environment import Environment
@@ -29,7 +30,6 @@ _RUN_PARAMETERS = {
     "at": "{{job.trigger.time.iso_datetime}}",
 }
 _NEVER_SHIPPED = "**/.stages/**"
-_GENERATED = "# Written by `stages bundle`, which replaces it. Put your own settings in databricks.yml.\n"
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,15 @@ class Bundle:
     key: str
     """What `databricks bundle run` calls the job."""
     files: list[Path]
+    removed: list[Path]
     warnings: list[str]
 
 
 def write_bundle(jobs: Sequence[Job], name: str | None = None, cluster_id: str | None = None) -> Bundle:
-    """Writes the wheel and the job into the project, and databricks.yml unless it has one."""
+    """Writes the wheel and the job into the project, and databricks.yml unless it has one.
+
+    A bundle of the same jobs under another name is removed: deployed, it would run them a second time.
+    """
     jobs = in_order(jobs)
     environment = _environment_of(jobs)
     root = Path(environment.root)
@@ -50,12 +54,23 @@ def write_bundle(jobs: Sequence[Job], name: str | None = None, cluster_id: str |
     packages = requirements_of(_extras(environment))
     resource = job_resource(jobs, key, f"../dist/{wheel}", packages, cluster_id)
     job_file, main_file = root / "resources" / f"{key}.job.yml", root / "databricks.yml"
-    if job_file.exists() and not job_file.read_bytes().startswith(_GENERATED.rstrip().encode()):
+    if job_file.exists() and not is_generated(job_file):
         raise UsageError(f"{job_file} was not written by `stages bundle`", "move it, or pass another --name")
-    files = {root / "dist" / wheel: content, job_file: (_GENERATED + _yaml(resource)).encode()}
+    files = {root / "dist" / wheel: content, job_file: f"{HEADING}\n{_yaml(resource)}".encode()}
     warnings = [warning for job in jobs for warning in _unreachable_files(job)]
+    others = [earlier for earlier in resources_in(root) if earlier.file != job_file]
+    paths = {_path(job) for job in jobs}
+    renamed = [earlier for earlier in others if earlier.job_files == paths]
+    warnings += [
+        f"{earlier.file.name} also runs {min(earlier.job_files & paths)}; remove it if {key} takes its place"
+        for earlier in others
+        if earlier.job_files & paths and earlier not in renamed
+    ]
+    removed = [earlier.file for earlier in renamed]
+    removed += unused_wheels(root, list(filter(Path.exists, [*removed, job_file])), wheel)
     if main_file.exists():
         warnings += _lacking(main_file, job_file.relative_to(root), environment)
+        warnings += _stale_settings(main_file, renamed, key)
     else:
         main = {
             "bundle": {"name": key},
@@ -65,7 +80,9 @@ def write_bundle(jobs: Sequence[Job], name: str | None = None, cluster_id: str |
         files[main_file] = ("# Each target runs with the conf/ file of its name.\n" + _yaml(main)).encode()
     for path, data in files.items():
         storage.write(str(path), data)
-    return Bundle(key, list(files), warnings)
+    for path in removed:
+        path.unlink()
+    return Bundle(key, list(files), removed, warnings)
 
 
 def job_resource(
@@ -94,15 +111,20 @@ def job_resource(
     return {"sync": {"exclude": [f"../{_NEVER_SHIPPED}"]}, "resources": {"jobs": {key: definition}}}
 
 
-def _task(job: Job, before: Sequence[str]) -> dict[str, Any]:
+def _path(job: Job) -> str:
+    """A job's file, from the project's root."""
     assert job.file
-    file = Path(job.file).relative_to(job.environment.root).as_posix()
+    return Path(job.file).relative_to(job.environment.root).as_posix()
+
+
+def _task(job: Job, before: Sequence[str]) -> dict[str, Any]:
+    file = _path(job)
     if "${" in file or "{{" in file:
         raise UsageError(f"Databricks would take part of {file} for a reference", "rename it")
     # A list, since Databricks pushes every job parameter into a task that takes named ones.
     arguments = [
         "run",
-        "${workspace.file_path}/" + file,
+        PROJECT_PATH + file,
         "--env=${bundle.target}",
         "--run-id={{job.parameters.run_id}}",
         "--at={{job.parameters.at}}",
@@ -166,6 +188,14 @@ def _lacking(main_file: Path, job_file: Path, environment: Environment) -> Itera
         yield f"add {job_file.as_posix()} to `include` in {main_file.name}"
     if environment.name not in (main.get("targets") or ()):
         yield f"add a target named {environment.name} to {main_file.name}"
+
+
+def _stale_settings(main_file: Path, renamed: Sequence[Resource], key: str) -> Iterator[str]:
+    """A schedule that is left under a job's old name would no longer run it."""
+    keys = {path[-1] for path in read_document(str(main_file)).lines if path[-3:-1] == ("resources", "jobs")}
+    for earlier in renamed:
+        if earlier.key in keys:
+            yield f"{main_file.name} has settings for the job {earlier.key}; rename it there to {key}"
 
 
 def _yaml(document: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ import io
 import os
 import sys
 import zipfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,13 +45,7 @@ class Submission:
             raise UsageError("these jobs are in different projects", "submit each project's jobs apart")
         remote_driver = self._setting("--deploy-mode", "spark.submit.deployMode") == "cluster"
         project = dict(self._project_files(root))
-        # On the executors' path too: the modules of users' own stages, beside the jobs or in the root.
-        folders = (root, *(Path(job.folder) for job in self.jobs))
-        modules = {
-            file.name: file for file in project.values() if file.suffix == ".py" and file.parent in folders
-        }
-        package = {f"stages/{f.relative_to(_PACKAGE)}": f for f in _files(_PACKAGE) if f.suffix != ".pyc"}
-        shipped = {"--py-files": [_archive("stages", package | modules)]}
+        shipped = {"--py-files": [_archive("stages", self._importable(root, project.values()))]}
         if self._is_local():
             settings, environment = local_spark.launch(
                 settings_for(self.jobs, local=True), packages_for(self.jobs), brief=is_brief(self.jobs)
@@ -79,23 +73,23 @@ class Submission:
         return [*command, str(_PACKAGE / "__main__.py"), "run", *paths, *options], environment
 
     def _setting(self, flag: str, name: str) -> str | None:
-        values = [value or "" for given, value in self.flags if given == flag]
-        confs = [(value or "").partition("=") for given, value in self.flags if given in ("--conf", "-c")]
-        asked = [
-            settings_for(self.jobs, local=False).get(name),
-            *(c[2] for c in confs if c[0] == name),
-            *values,
-        ]
-        return asked[-1]
+        """A setting of Spark's from its own flag, else from `--conf`, else from the environment."""
+        pairs = (str(value).partition("=") for given, value in self.flags if given in ("--conf", "-c"))
+        settings = settings_for(self.jobs, local=False) | {key: value for key, _, value in pairs}
+        return dict(self.flags).get(flag, settings.get(name))
 
     def _is_local(self) -> bool:
         """A master may also come from Spark's own settings, which are then left to decide."""
         if master := self._setting("--master", "spark.master") or os.environ.get("MASTER"):
             return master.partition("[")[0] == "local"
-        elsewhere = {"--remote", "--properties-file", "--extra-properties-file"} & {
-            flag for flag, _ in self.flags
-        }
+        elsewhere = dict(self.flags).keys() & {"--remote", "--properties-file", "--extra-properties-file"}
         return not (elsewhere or os.environ.get("SPARK_CONF_DIR"))
+
+    def _importable(self, root: Path, project: Iterable[Path]) -> dict[str, Path]:
+        """For the executors' path: this package, and the user's modules beside the jobs or in the root."""
+        folders = (root, *(Path(job.folder) for job in self.jobs))
+        package = {f"stages/{f.relative_to(_PACKAGE)}": f for f in _files(_PACKAGE) if f.suffix != ".pyc"}
+        return package | {f.name: f for f in project if f.suffix == ".py" and f.parent in folders}
 
     def _project_files(self, root: Path) -> Iterator[tuple[str, Path]]:
         """What defines the jobs, and no data: job and conf files, modules and schema files."""

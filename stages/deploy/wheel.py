@@ -29,9 +29,8 @@ def build_wheel() -> tuple[str, bytes]:
     digest = hashlib.sha256((_record(files) + description).encode()).hexdigest()
     version = f"{installed.version.partition('+')[0]}+h{digest[:10]}"
     info = f"{DISTRIBUTION}-{version}.dist-info"
-    files[f"{info}/METADATA"] = re.sub(
-        r"(?m)^Version: .*", f"Version: {version}", description, count=1
-    ).encode()
+    description = re.sub(r"(?m)^Version: .*", f"Version: {version}", description, count=1)
+    files[f"{info}/METADATA"] = description.encode()
     files[f"{info}/entry_points.txt"] = (installed.read_text("entry_points.txt") or "").encode()
     files[f"{info}/WHEEL"] = _WHEEL.encode()
     files[f"{info}/RECORD"] = f"{_record(files)}{info}/RECORD,,\n".encode()

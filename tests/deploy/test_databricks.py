@@ -155,3 +155,26 @@ def test_what_could_not_run_is_refused_before_anything_is_written(project, bundl
     assert called.status == 2
     assert cause in called.err
     assert sorted(path.name for path in project.root.iterdir()) == ["conf", "jobs"]
+
+
+def resources(project):
+    return sorted(path.name for path in (project.root / "resources").iterdir())
+
+
+def test_a_new_name_takes_the_place_of_the_old_one_and_of_its_wheel(project, bundle):
+    bundle()
+    [wheel], resource = (project.root / "dist").iterdir(), project.root / "resources/nightly.job.yml"
+    older = wheel.rename(wheel.with_name("stagegraph-0.0.1+h0-py3-none-any.whl"))
+    resource.write_text(resource.read_text().replace(wheel.name, older.name))
+    project.write("databricks.yml", "targets: {prod: {resources: {jobs: {nightly: {schedule: {}}}}}}")
+    called = bundle("--name", "daily")
+    assert (resources(project), list(wheel.parent.iterdir())) == (["daily.job.yml"], [wheel])
+    assert "removed resources/nightly.job.yml" in called.out
+    assert "settings for the job nightly; rename it there to daily" in called.err
+
+
+def test_a_bundle_of_other_jobs_stays(project, bundle):
+    project.cli("bundle", "jobs/load", "--env", "prod", "--name", "hourly")
+    assert "also runs" not in project.cli("bundle", "jobs/a_export", "--env", "prod", "--name", "weekly").err
+    assert "hourly.job.yml also runs jobs/load/job.yml" in bundle().err
+    assert resources(project) == ["hourly.job.yml", "nightly.job.yml", "weekly.job.yml"]

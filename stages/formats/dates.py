@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from stages.formats.arrays import Vector, content, keep, mask, matches
 from stages.formats.calendar import DAY, FIRST, LAST, Parts, micros_of
@@ -41,6 +42,9 @@ _SPELLINGS = (
 )
 _ANY_SPELLING = "(?i)" + re.sub(r"\?P<\w+>", "?:", "|".join(_SPELLINGS))
 
+ASK_FOR_FORMAT = 'give the column a format, such as "%d/%m/%yyyy", "%m/%d/%yyyy" or "%dd/%mm/%1950yy"'
+AMBIGUOUS, DAY_FIRST, MONTH_FIRST = "ambiguous", "day first", "month first"
+
 
 class AmbiguousDate(RunError):
     """The value at `index` could be either of two dates."""
@@ -48,8 +52,17 @@ class AmbiguousDate(RunError):
     index = 0
 
 
-def read_micros(text: pa.Array, kind: str, format_: str | None) -> pa.Array:
-    """Trimmed text as microseconds since 1970, or since midnight for a time; NULL where it is neither."""
+@dataclass(frozen=True)
+class Moments:
+    micros: pa.Array
+    """Microseconds since 1970, or since midnight for a time; NULL where the text is neither."""
+    firsts: dict[str, int] = field(default_factory=dict)
+    """With no format: the index of the first value that is `AMBIGUOUS`, `DAY_FIRST` or `MONTH_FIRST`."""
+
+
+def read_moments(text: pa.Array, kind: str, format_: str | None) -> Moments:
+    """Trimmed text as values of a `date`, `time` or `timestamp` column."""
+    firsts: dict[str, int] = {}
     if format_ in EPOCHS:
         units = exact_numbers(text, Field("", f"decimal(18,{EPOCHS[format_]})"))
         micros = units.view(pa.decimal128(18, 0)).cast(pa.int64())
@@ -58,9 +71,23 @@ def read_micros(text: pa.Array, kind: str, format_: str | None) -> pa.Array:
     elif kind == "time":
         micros = _by_spelling(text, _CLOCK)[0]
     else:
-        micros = _unaided(text)
+        micros, firsts = _without_format(text)
     low, high = (0, DAY - 1) if kind == "time" else (FIRST, LAST)
-    return keep(micros, pc.and_(pc.greater_equal(micros, low), pc.less_equal(micros, high)))
+    return Moments(keep(micros, pc.and_(pc.greater_equal(micros, low), pc.less_equal(micros, high))), firsts)
+
+
+def explain_moments(text: pa.Array, kind: str, format_: str | None) -> pa.Array:
+    """Why each of these values does not fit."""
+    spelling = f" in the format {format_}" if format_ else "; see the option format"
+    decimals = EPOCHS.get(format_ or "", 6)
+    shortened = pc.replace_substring_regex(text, rf"(\d[.,]\d{{{decimals}}})\d*[1-9]\d*", r"\1")
+    # Where that much can be read, all that is wrong is a part that the type cannot hold.
+    too_fine = read_moments(shortened, kind, format_).micros.is_valid()
+    if kind == "date":
+        loss = "has a time of day, which a date would lose"
+    else:
+        loss = f"has digits beyond the microsecond, which a {kind} would lose; a string keeps them"
+    return pc.if_else(too_fine, loss, f"is not a {kind}{spelling}")
 
 
 def _by_format(text: pa.Array, format_: DateFormat, kind: str) -> pa.Array:
@@ -123,53 +150,57 @@ def _scattered(micros: Vector, exists: Vector, places: Vector) -> pa.Array:
     return pa.array(values, mask=~valid)
 
 
-def _unaided(text: pa.Array) -> pa.Array:
+def _without_format(text: pa.Array) -> tuple[pa.Array, dict[str, int]]:
+    """The fields of `Moments`."""
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             # A cast that fails is slow to say so, which a few values find out sooner.
             text[:200].cast(pa.timestamp("us", zone))
-            return text.cast(pa.timestamp("us", zone)).cast(pa.int64())
+            return text.cast(pa.timestamp("us", zone)).cast(pa.int64()), {}
     sure = matches(text, _SURE_ISO)
     others = keep(text, pc.invert(sure))
     others = keep(others, matches(others, _ANY_SPELLING)).dictionary_encode()
-    micros = pa.nulls(len(others.dictionary), pa.int64())
-    ambiguous = np.zeros(len(micros), bool)
+    micros, firsts = pa.nulls(len(others.dictionary), pa.int64()), dict[str, int]()
     for spelling in _SPELLINGS:
-        found, unsure = _by_spelling(others.dictionary, spelling)
-        micros, ambiguous = pc.coalesce(micros, found), ambiguous | unsure
-    if ambiguous.any():
-        error = AmbiguousDate(
-            "a date could mean either of two days",
-            'give the column a format, such as "%d/%m/%yyyy", "%m/%d/%yyyy" or "%dd/%mm/%1950yy"',
-        )
-        error.index = int(mask(pa.array(ambiguous).take(others.indices)).argmax())
-        raise error
-    return pc.coalesce(
-        keep(text, sure).cast(pa.timestamp("us")).cast(pa.int64()), micros.take(others.indices)
-    )
+        found, traits = _by_spelling(others.dictionary, spelling)
+        micros = pc.coalesce(micros, found)
+        for trait, distinct in traits.items():  # The dictionary is in the order of the values.
+            first = pc.index(others.indices, distinct).as_py()
+            firsts[trait] = min(first, firsts.get(trait, first))
+    iso = keep(text, sure).cast(pa.timestamp("us")).cast(pa.int64())
+    return pc.coalesce(iso, micros.take(others.indices)), firsts
 
 
-def _by_spelling(text: pa.Array, spelling: str) -> tuple[pa.Array, Vector]:
-    """The values that are spelled so, and which of them could mean two dates."""
+def _by_spelling(text: pa.Array, spelling: str) -> tuple[pa.Array, dict[str, int]]:
+    """The fields of `Moments`, for the values that are spelled so."""
     found = pc.extract_regex(text, f"(?i)^{spelling}$") if len(text) else text
     fits = mask(found.is_valid())
-    ambiguous = np.zeros(len(text), bool)
     if not fits.any():
-        return pa.nulls(len(text), pa.int64()), ambiguous
-    groups = dict(zip([field.name for field in found.type], found.filter(fits).flatten(), strict=True))
+        return pa.nulls(len(text), pa.int64()), {}
+    groups = dict(zip([group.name for group in found.type], found.filter(fits).flatten(), strict=True))
     parts = {
         part.removesuffix("_name"): _number(group, part, _NAMES.get(part, ()))
         for part, group in groups.items()
     }
-    unsure = mask(pc.equal(pc.binary_length(groups["year"]), 2)) if "year" in groups else ambiguous[fits]
-    if "either" in parts:
-        either, other = parts.pop("either"), parts.pop("other")
-        parts["month"], parts["day"] = np.minimum(either, other), np.maximum(either, other)
-        year_first = unsure & (parts["day"] > 31)
-        parts["day"] = np.where(year_first, 1, parts["day"])
-        unsure = unsure | ((parts["day"] <= 12) & (either != other))
+    traits = {}
     if "year" in parts:
-        parts["year"] = np.where(unsure & (parts["year"] == 0), 2000, parts["year"])
+        traits = _settle_date(parts, short_year=mask(pc.equal(pc.binary_length(groups["year"]), 2)))
     micros, exists = micros_of(parts, int(fits.sum()))
-    ambiguous[fits] = unsure & exists
-    return _scattered(micros, exists, fits), ambiguous
+    indexes = {trait: fits.nonzero()[0][flags & exists] for trait, flags in traits.items()}
+    return _scattered(micros, exists, fits), {trait: int(at[0]) for trait, at in indexes.items() if len(at)}
+
+
+def _settle_date(parts: Parts, short_year: Vector) -> dict[str, Vector]:
+    """Makes `parts` a date that exists if any reading of them does. Gives the values that have each trait."""
+    parts["year"] = np.where(short_year & (parts["year"] == 0), 2000, parts["year"])
+    if "either" not in parts:
+        return {AMBIGUOUS: short_year}
+    either, other = parts.pop("either"), parts.pop("other")
+    month, day = np.minimum(either, other), np.maximum(either, other)
+    year_first = short_year & (day > 31)
+    parts["month"], parts["day"] = month, np.where(year_first, 1, day)
+    return {
+        AMBIGUOUS: short_year | ((day <= 12) & (day != month)),
+        DAY_FIRST: either > 12,
+        MONTH_FIRST: other > 12,
+    }

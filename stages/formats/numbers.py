@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from stages.formats.values import ValueOptions
 
 _PLAIN = r"[+-]?(?:\d+\.?\d*|\.\d+)"
-_EXPONENT = r"[eE][+-]?\d{1,3}"
+_EXPONENT = r"[eE][+-]?0*\d{1,3}"
 _NOT_FINITE = r"(?i:nan|[+-]?inf(?:inity)?)"
 # A double tells apart any two numbers of this many digits.
 _DOUBLE_DIGITS = 15
@@ -29,15 +29,20 @@ def read_numbers(text: pa.Array, options: ValueOptions) -> pa.Array:
 
 def explain_numbers(text: pa.Array, options: ValueOptions) -> pa.Array:
     """Why each of these values does not fit."""
-    field, plain = options.field, _respelled(text, options)
-    causes = []
+    field, respelled = options.field, _respelled(text, options)
+    # A longer exponent is as far out of every type's range as 999 is.
+    plain = written_out(pc.replace_substring_regex(respelled, r"([eE][+-]?)0*[1-9]\d{3,}$", r"\1999"))
     if field.digits:
         scale = field.digits[1]
         cause = f"has more than {scale} decimals" if field.kind == "decimal" else "is not a whole number"
-        causes.append((matches(plain, rf"[+-]?\d*\.\d{{{scale}}}\d*[1-9]\d*"), cause))
+        causes = [(matches(plain, rf"[+-]?\d*\.\d{{{scale}}}\d*[1-9]\d*"), cause)]
+    else:
+        causes = [(matches(plain, r"[+-]?0*\.\d+"), "is too close to zero for a double")]
+    if field.kind in ("int", "bigint"):
+        cause = "has an exponent, which may hide lost digits; to accept it, use decimal(19,0)"
+        causes.append((exact_numbers(plain, field).is_valid(), cause))
     causes += [
         (matches(plain, _PLAIN), f"is out of range for {field.type}"),
-        (matches(plain, _PLAIN + _EXPONENT), f"has an exponent, and does not fit {field.type}"),
         (matches(text, r"\(.*\d.*\)|.*\d-"), "is not a number; see the option negative"),
         (matches(text, r"(?i)#?n/?a|null|none|nan|\\n|[-?]"), "is not a number; see the option null_values"),
         (matches(text, r".*\p{Sc}.*"), "is not a number; see the option currency"),
@@ -50,6 +55,15 @@ def explain_numbers(text: pa.Array, options: ValueOptions) -> pa.Array:
     for applies, cause in reversed(causes):
         reasons = pc.if_else(applies.fill_null(False), cause, reasons)
     return reasons
+
+
+def written_out(text: pa.Array) -> pa.Array:
+    """The text with `150` in place of each number such as `1.5e2`."""
+    if not (content(text) | 0x20 == ord("e")).any():
+        return text
+    scientific = matches(text, _PLAIN + _EXPONENT).fill_null(False)
+    plain = [format(Decimal(value), "f") for value in text.filter(scientific).to_pylist()]
+    return pc.replace_with_mask(text, scientific, pa.array(plain, pa.string()))
 
 
 def _respelled(text: pa.Array, options: ValueOptions) -> pa.Array:
@@ -98,10 +112,8 @@ def exact_numbers(text: pa.Array, field: Field) -> pa.Array:
         return values
     precision, scale = field.digits or (0, 0)
     fits = rf"[+-]?(?:0*\d{{0,{precision - scale}}}(?:\.\d{{0,{scale}}}0*)?)"
-    if field.kind == "decimal" and (content(text) | 0x20 == ord("e")).any():
-        scientific = matches(text, _PLAIN + _EXPONENT).fill_null(False)
-        written_out = [format(Decimal(value), "f") for value in text.filter(scientific).to_pylist()]
-        text = pc.replace_with_mask(text, scientific, pa.array(written_out, pa.string()))
+    if field.kind == "decimal":
+        text = written_out(text)
     has_digit = pc.invert(pc.is_in(text, pa.array(["", "+", "-", ".", "+.", "-."])))
     text = keep(text, pc.and_(matches(text, fits), has_digit))
     if (values := _quickly(text, field)) is not None:
@@ -153,9 +165,8 @@ def write_numbers(values: pa.Array, options: ValueOptions) -> pa.Array:
     if options.currency:
         text = pc.replace_substring_regex(text, r"^([ -]?)(.)", rf"\1{options.currency}\2")
     if options.negative:
-        text = pc.replace_substring_regex(
-            text, "^-(.*)", r"(\1)" if options.negative == "parentheses" else r"\1-"
-        )
+        negative = r"(\1)" if options.negative == "parentheses" else r"\1-"
+        text = pc.replace_substring_regex(text, "^-(.*)", negative)
     return text
 
 
@@ -165,6 +176,5 @@ def _decimals(values: pa.Array, *, zero_padded: bool) -> pa.Array:
     units = values.view(pa.decimal128(precision, 0)).cast(pa.string())
     sign = pc.if_else(pc.starts_with(units, "-"), "-", " " if zero_padded else "")
     digits = pc.ascii_lpad(pc.ascii_ltrim(units, "-"), precision if zero_padded else scale + 1, "0")
-    return joined(
-        sign, pc.binary_replace_slice(digits, -scale, -scale, ".") if scale else joined(digits, ".")
-    )
+    pointed = pc.binary_replace_slice(digits, -scale, -scale, ".") if scale else joined(digits, ".")
+    return joined(sign, pointed)

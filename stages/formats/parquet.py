@@ -16,7 +16,7 @@ from stages.model.scan import Batch, Findings, Spread
 
 _TYPE = b"stagegraph.type"
 """Marks the text columns that hold a time or a variant."""
-_PIECE_BYTES = 128 << 20
+_PIECE_BYTES, _GROUP_BYTES = 128 << 20, 32 << 20
 _BATCH_ROWS = 16_384
 _TYPES = {
     "string": ("string", "large_string", "string_view", "null"),
@@ -37,21 +37,29 @@ Piece = list[tuple[str, int]]
 """Row groups, each by its file and its number there."""
 
 
-def write(columns: Columns, tables: Iterable[pa.Table], file: pa.NativeFile) -> None:
-    marked = [
+def write(columns: Columns, parts: Iterable[pa.Table], file: pa.NativeFile) -> None:
+    schema = pa.schema(
         pa.field(f.name, f.arrow_type, metadata={_TYPE: f.type} if f.type in ("time", "variant") else None)
         for f in columns
-    ]
-    with pq.ParquetWriter(file, pa.schema(marked)) as writer:
-        for table in tables:
-            writer.write_table(table.cast(writer.schema))
+    )
+    with pq.ParquetWriter(file, schema) as writer:
+        group: list[pa.Table] = []
+        size = 0
+        for part in parts:
+            group.append(part.cast(schema))
+            if (size := size + part.nbytes) >= _GROUP_BYTES:
+                writer.write_table(pa.concat_tables(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.concat_tables(group))
 
 
 @contextmanager
 def _opened(path: str) -> Iterator[pq.ParquetFile]:
     with storage.open_file(path) as file:
         try:
-            yield pq.ParquetFile(file, coerce_int96_timestamp_unit="us")
+            # Reading ahead would keep every row group in memory until the file is closed.
+            yield pq.ParquetFile(file, pre_buffer=False, coerce_int96_timestamp_unit="us")
         except (pa.ArrowException, OSError) as error:
             if isinstance(error, OSError) and error.errno:
                 raise
@@ -59,14 +67,17 @@ def _opened(path: str) -> Iterator[pq.ParquetFile]:
             raise RunError(f"{path} is not a Parquet file, or is damaged", fix) from None
 
 
-def has_rows(path: str) -> bool:
+def count(path: str) -> int:
     with _opened(path) as file:
-        return bool(file.metadata.num_rows)
+        return int(file.metadata.num_rows)
 
 
-def read(path: str) -> pa.Table:
+def tables(path: str) -> Iterator[pa.Table]:
+    """A file's rows, a part at a time. The first part has the columns and no rows."""
     with _opened(path) as file:
-        return file.read()
+        yield file.schema_arrow.empty_table()
+        for batch in file.iter_batches(_BATCH_ROWS):
+            yield pa.Table.from_batches([batch])
 
 
 def columns_in(path: str, only: Columns | None = None) -> Columns:

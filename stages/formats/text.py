@@ -7,7 +7,7 @@ import base64
 from stages.formats.arrays import Vector, joined, keep, whole
 from stages.formats.calendar import part_of
 from stages.formats.date_format import Token, parse_format
-from stages.formats.dates import EPOCHS, read_micros
+from stages.formats.dates import EPOCHS, read_moments
 from stages.formats.numbers import write_numbers
 from stages.formats.values import ValueOptions, iso_text
 from stages.model.errors import RunError
@@ -24,7 +24,7 @@ def to_text(values: pa.Array | pa.ChunkedArray, options: ValueOptions | None = N
         spell = (lambda data: base64.b64encode(data).decode()) if options.format == "base64" else bytes.hex
         return pa.array([None if data is None else spell(data) for data in values.to_pylist()], pa.string())
     if options.format and options.type == "time":
-        return _by_format(read_micros(values, "time", None), options.format)
+        return _by_format(read_moments(values, "time", None).micros, options.format)
     if options.format and pa.types.is_temporal(type_):
         return _by_format(values.cast(pa.timestamp("us")).cast(pa.int64()), options.format)
     return iso_text(values) if pa.types.is_timestamp(type_) else values.cast(pa.string())

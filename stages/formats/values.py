@@ -5,23 +5,36 @@ from __future__ import annotations
 import base64
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
-from stages.formats.arrays import content, keep, mask, whole
+from stages.formats.arrays import content, keep, whole
 from stages.formats.calendar import DAY
 from stages.formats.date_format import parse_format
-from stages.formats.dates import EPOCHS, AmbiguousDate, read_micros
+from stages.formats.dates import (
+    AMBIGUOUS,
+    ASK_FOR_FORMAT,
+    EPOCHS,
+    AmbiguousDate,
+    explain_moments,
+    read_moments,
+)
 from stages.formats.numbers import explain_numbers, read_numbers
 from stages.model.columns import Field
+from stages.model.errors import Problem
 from stages.model.lazy import pa, pc
 from stages.model.options import AnyCase, Listed, Model, TypeName
 
-__all__ = ["AmbiguousDate", "NumberOptions", "Typed", "ValueOptions", "from_text", "iso_text"]
+__all__ = ["AmbiguousDate", "NumberOptions", "Typed", "ValueOptions", "from_text", "iso_text", "named_twice"]
 
 _TEMPORAL = ("date", "time", "timestamp")
+_NAMED_FORMATS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(EPOCHS, ("date", "timestamp")),
+    **dict.fromkeys(["hex", "base64"], ("binary",)),
+}
+"""The formats that are not made of tokens, each with the types that it suits."""
 _TRUE, _FALSE = ("true", "t", "yes", "y", "1"), ("false", "f", "no", "n", "0")
 _SEPARATORS = {"comma": ",", "period": ".", "point": ".", "dot": ".", "space": " "}
 
@@ -66,12 +79,14 @@ class ValueOptions(NumberOptions):
     @model_validator(mode="before")
     @classmethod
     def _from_text(cls, value: Any) -> Any:
-        return {} if value in (None, "") else {"type": value} if isinstance(value, str) else value
+        if value in (None, ""):
+            return {}
+        return {"type": value} if isinstance(value, str) else value
 
     @field_validator("format")
     @classmethod
     def _known_format(cls, format_: str | None) -> str | None:
-        if format_ and format_ not in (*EPOCHS, "hex", "base64"):
+        if format_ and format_ not in _NAMED_FORMATS:
             parse_format(format_)
         return format_
 
@@ -89,9 +104,9 @@ class ValueOptions(NumberOptions):
             return "thousands_separator is also the decimal separator\nset decimal_separator as well"
         if not self.format:
             return ""
-        suits = _TEMPORAL if "%" in self.format else ("date", "timestamp") if self.format in EPOCHS else ()
-        if self.type not in (suits or ("binary",)):
-            return f"the format {self.format} is not for {self.type}\nset type: {(suits or ('binary',))[0]}"
+        suits = _NAMED_FORMATS.get(self.format, _TEMPORAL)
+        if self.type not in suits:
+            return f"the format {self.format} is not for {self.type}\nset type: {suits[0]}"
         return ""
 
     def unreadable(self) -> str:
@@ -100,12 +115,19 @@ class ValueOptions(NumberOptions):
         return self.unwritable() or (tokens.unreadable(self.type) if tokens else "")
 
 
+def named_twice(name: str) -> Problem:
+    """The fault of a stage whose `columns` has a name again, in any case."""
+    return Problem(("columns", name), f"two columns are named {name} (case is ignored)", "rename one")
+
+
 @dataclass(frozen=True)
 class Typed:
     values: pa.Array
     """NULL where the text does not fit."""
     reasons: pa.Array | None = None
     """Why each value does not fit, to follow the column's name, and NULL where it does. None if all fit."""
+    date_orders: dict[str, int] = field(default_factory=dict)
+    """The index of the first date that puts the day first, and the month. See `date_order`."""
 
 
 def from_text(text: pa.Array | pa.ChunkedArray, options: ValueOptions) -> Typed:
@@ -121,8 +143,8 @@ def from_text(text: pa.Array | pa.ChunkedArray, options: ValueOptions) -> Typed:
             nulls.append("")
     if nulls:
         text = keep(text, pc.invert(pc.is_in(text, pa.array(nulls))))
-    values = _read(text, options)
-    reasons = None
+    read = _read_dates(text, options) if options.type in _TEMPORAL else Typed(_read(text, options))
+    values, reasons = read.values, None
     if values.null_count > text.null_count:
         misfits = pc.and_(values.is_null(), text.is_valid())
         reasons = _explain(text.filter(misfits), options)
@@ -130,7 +152,7 @@ def from_text(text: pa.Array | pa.ChunkedArray, options: ValueOptions) -> Typed:
     if text.null_count and not options.nullable:
         others = pa.scalar(None, pa.string()) if reasons is None else reasons
         reasons = pc.if_else(text.is_null(), "is NULL, and is not nullable", others)
-    return Typed(values, reasons)
+    return Typed(values, reasons, read.date_orders)
 
 
 def iso_text(timestamps: pa.Array) -> pa.Array:
@@ -149,32 +171,38 @@ def _read(text: pa.Array, options: ValueOptions) -> pa.Array:
         return pc.less(pc.index_in(pc.ascii_lower(text), pa.array([*_TRUE, *_FALSE])), len(_TRUE))
     if kind == "variant":
         return _each(text, _json, pa.string())
-    if kind == "binary":
-        return _each(text, _base64 if options.format == "base64" else bytes.fromhex, pa.binary())
-    micros = read_micros(text, kind, options.format)
-    if kind == "date":
-        days = pc.divide(micros, DAY)
-        return keep(days, pc.equal(pc.multiply(days, DAY), micros)).cast(pa.int32()).cast(pa.date32())
-    moments = micros.cast(pa.timestamp("us"))
-    return pc.binary_replace_slice(iso_text(moments), 0, 11, "") if kind == "time" else moments
+    return _each(text, _base64 if options.format == "base64" else bytes.fromhex, pa.binary())
+
+
+def _read_dates(text: pa.Array, options: ValueOptions) -> Typed:
+    moments = read_moments(text, options.type, options.format)
+    if AMBIGUOUS in moments.firsts:
+        error = AmbiguousDate("a date could mean either of two days", ASK_FOR_FORMAT)
+        error.index = moments.firsts[AMBIGUOUS]
+        raise error
+    if options.type == "date":
+        days = pc.divide(moments.micros, DAY)
+        at_midnight = pc.equal(pc.multiply(days, DAY), moments.micros)
+        values = keep(days, at_midnight).cast(pa.int32()).cast(pa.date32())
+    else:
+        values = moments.micros.cast(pa.timestamp("us"))
+    if options.type == "time":
+        values = pc.binary_replace_slice(iso_text(values), 0, len("1970-01-01 "), "")
+    return Typed(values, date_orders=moments.firsts)
 
 
 def _explain(text: pa.Array, options: ValueOptions) -> pa.Array:
-    kind = options.type
     if options.field.numeric:
         distinct = text.dictionary_encode()
         return explain_numbers(distinct.dictionary, options).take(distinct.indices)
-    reason = {
+    if options.type in _TEMPORAL:
+        return explain_moments(text, options.type, options.format)
+    reasons = {
         "boolean": "is not true or false (t, f, yes, no, y, n, 1 and 0 are read too)",
         "variant": "is not JSON",
         "binary": f"is not {options.format or 'hex'}",
-    }.get(kind)
-    spelling = f" in the format {options.format}" if options.format else "; see the option format"
-    reasons = pa.repeat(reason or f"is not a {kind}{spelling}", len(text))
-    if kind == "date":
-        timed = mask(read_micros(text, kind, options.format).is_valid())
-        reasons = pc.if_else(timed, "has a time of day, which a date would lose", reasons)
-    return reasons
+    }
+    return pa.repeat(reasons[options.type], len(text))
 
 
 def _each(text: pa.Array, convert: Callable[[str], Any], type_: pa.DataType) -> pa.Array:

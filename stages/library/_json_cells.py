@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+from stages.formats.date_order import check_date_orders
 from stages.formats.json.cells import NOTE, PLACE, REASON, CellFlattener, CellSurvey, given, made, read_notes
 from stages.model.columns import ORDER, Columns, Field
 from stages.model.lazy import F
@@ -57,9 +58,8 @@ class JsonCells:
 
         passed = {name: col(given(index)).alias(name) for name, index in position.items()}
         values = [col(made(index)).alias(field.name) for index, field in enumerate(flattener.fields)]
-        main = port(
-            col(REASON).isNull() & col(NOTE).isNull(), [*map(passed.__getitem__, kept.names), *values]
-        )
+        is_row = col(REASON).isNull() & col(NOTE).isNull()
+        main = port(is_row, [*(passed[name] for name in kept.names), *values])
         if not self.rows.ordered:
             count = mixed.count - len(notes) - rejects
             outputs: dict[str, Any] = {MAIN: Rows(columns, count, False, self.rows.spark, lazy=main)}
@@ -74,6 +74,7 @@ class JsonCells:
         total: Counter[Any] = Counter()
         for note in read_notes(notes):
             total.update(note)
+        check_date_orders(total)
         for what, count in flattener.tallies(total).items():
             self.context.tally(what, count)
         for warning in flattener.warnings(total):

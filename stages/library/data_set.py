@@ -56,12 +56,16 @@ class DataSet(FileStage):
     def target(self, folder: str) -> FileWrite | None:
         if not (self.from_ and self.path):
             return None
-        whole = WholeFile(parquet.write, parquet.has_rows)
+        whole = WholeFile(parquet.write, parquet.count)
         return FileWrite(storage.absolute(self.path[0], folder), whole, self.allow_empty)
 
+    def read_parts(self, folder: str) -> tuple[int, Iterator[pa.Table]]:
+        """How many rows a target's file holds, and those rows a part at a time."""
+        path = storage.absolute(self.path[0], folder)
+        return parquet.count(path), parquet.tables(path)
+
     def read_back(self, folder: str) -> pa.Table:
-        """What the target holds now, for `stages show`."""
-        return parquet.read(storage.absolute(self.path[0], folder))
+        return pa.concat_tables(self.read_parts(folder)[1])
 
     def _scan(self, context: Context) -> parquet.ParquetScan:
         scan: parquet.ParquetScan = context.once(lambda: self._surveyed(context))

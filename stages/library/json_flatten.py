@@ -14,7 +14,7 @@ from stages.formats.json.path import Path, begins_with, parse_path, spell
 from stages.formats.json.rows import Flattener, Wanted
 from stages.formats.json.scan import JsonFiles, JsonScan
 from stages.formats.stored import Encoding
-from stages.formats.values import ValueOptions
+from stages.formats.values import ValueOptions, named_twice
 from stages.library._json_cells import JsonCells, as_text
 from stages.model.columns import UNREAD_RECORD, Columns, Field, rejected
 from stages.model.errors import Problem, RunError, UsageError
@@ -92,9 +92,7 @@ class JsonFlatten(FileStage):
         names = Counter(name.lower() for name in (*self.keep, *(self.columns or ())))
         for name, column in (self.columns or {}).items():
             if names.pop(name.lower(), 1) > 1:
-                yield Problem(
-                    ("columns", name), f"two columns are named {name} (case is ignored)", "rename one"
-                )
+                yield named_twice(name)
             elif fault := column.unreadable() or self._misplaced(column):
                 yield Problem.of(("columns", name), f"{name}: {fault}")
 
@@ -146,9 +144,8 @@ class JsonFlatten(FileStage):
         for index, (text, array) in enumerate(zip(self.explode, self._arrays, strict=True)):
             at, written = ("explode", index), parse_path(text)
             if not written:
-                yield Problem(
-                    at, "cannot explode $", "remove it: each element of such an array is a document"
-                )
+                fix = "remove it: each element of such an array is a document"
+                yield Problem(at, "cannot explode $", fix)
             elif not self.columns and any(isinstance(step, int) for step in written):
                 yield Problem(at, f"to explode {text}, name the columns")
             elif written != array and any(begins_with(path, written) for path in paths):
@@ -184,9 +181,8 @@ class JsonFlatten(FileStage):
             flattener = self._flattener(lambda: merged(spread(survey, source.pieces(spread))))
             declared = self.gives(Inputs(), context.folder)[MAIN]
             generated = {name: c.path for name, c in (self.columns or {}).items() if c.path in _GENERATED}
-            return JsonScan(
-                source, flattener, declared or Columns(flattener.fields), generated, context.run_id
-            )
+            columns = declared or Columns(flattener.fields)
+            return JsonScan(source, flattener, columns, generated, context.run_id)
 
         scan: JsonScan = context.once(plan)
         return scan

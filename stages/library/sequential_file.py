@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import ValidationError
 
-from stages.formats.flat.encoder import FlatEncoder, target_problems
-from stages.formats.flat.options import FlatColumn, FlatFormat
+from stages.formats.flat.checks import option_problems, target_problems
+from stages.formats.flat.encoder import FlatEncoder
+from stages.formats.flat.options import FlatFormat
 from stages.formats.flat.osh_schema import SchemaError, parse_schema
 from stages.formats.flat.replay import replay
 from stages.formats.flat.scan import FlatScan, discover
-from stages.formats.flat.source import Span
+from stages.formats.flat.written import read_written
 from stages.model import storage
 from stages.model.columns import UNREAD_RECORD, Columns, rejected
 from stages.model.errors import Problem, RunError
@@ -62,7 +63,7 @@ class SequentialFile(FlatFormat, FileStage):
                 if option in self.model_fields_set:
                     yield Problem((option,), f"{option} is an option of a source, and this stage has from")
         try:
-            yield from self._format(folder).problems(reading=not self.from_)
+            yield from option_problems(self._format(folder), reading=not self.from_)
         except RunError as error:
             yield Problem(("schema_file",), error.message, error.fix)
 
@@ -70,9 +71,9 @@ class SequentialFile(FlatFormat, FileStage):
         return target_problems(self, inputs.main) if self.from_ and not self.schema_file else iter(())
 
     def gives(self, inputs: Inputs[Columns], folder: str) -> Mapping[str, Columns | None]:
-        return (
-            {} if self.from_ else {MAIN: self._format(folder).declared(), "rejects": rejected(UNREAD_RECORD)}
-        )
+        if self.from_:
+            return {}
+        return {MAIN: self._format(folder).declared(), "rejects": rejected(UNREAD_RECORD)}
 
     def discover(self, context: Context) -> Columns | None:
         return None if self.from_ else self._scan(context).columns
@@ -90,22 +91,13 @@ class SequentialFile(FlatFormat, FileStage):
         """Rejects, each after its hidden header column, as a file that this stage reads."""
         return replay(self._format(folder), records)
 
+    def read_parts(self, folder: str) -> tuple[int, Iterator[pa.Table]]:
+        """How many rows a target's file holds, and those rows as text, a part at a time."""
+        read = partial(read_written, self._format(folder), storage.absolute(self.path[0], folder))
+        return sum(map(len, read())), read()
+
     def read_back(self, folder: str) -> pa.Table:
-        """The file that a target wrote, with every value as text."""
-        path = storage.absolute(self.path[0], folder)
-        if not (file := storage.stat(path)):
-            raise RunError(f"{path} does not exist", "run the job first")
-        written = self._format(folder)
-        placed = {name: FlatColumn(start=c.start, width=c.width) for name, c in written.columns.items()}
-        update = {"columns": placed if written.fixed else {}, "keep_empty_rows": True, "skip_lines": 0}
-        update |= {"header": "skip" if written.fixed and written.header else bool(written.header)}
-        format_ = written.model_copy(update=update | {"delimiter": written.delimiter or ","})
-        found = () if written.fixed else discover(format_, [file])
-        scan = FlatScan(format_, [file], found)
-        batches = list(scan.read([Span(file)])) if len(scan.columns) else []
-        if any(batch.rejects for batch in batches):
-            raise RunError(f"{path} is not as this stage writes it", "run the job again")
-        return pa.concat_tables([scan.columns.arrow.empty_table(), *(batch.rows for batch in batches)])
+        return pa.concat_tables(self.read_parts(folder)[1])
 
     def _encoder(self, folder: str, columns: Columns) -> FlatEncoder:
         format_ = self._format(folder)
@@ -129,6 +121,7 @@ class SequentialFile(FlatFormat, FileStage):
         return scan
 
     def _format(self, folder: str) -> FlatFormat:
+        """The stage's options, laid over those of its schema file."""
         given = {name: getattr(self, name) for name in FlatFormat.model_fields.keys() & self.model_fields_set}
         if not self.schema_file:
             return FlatFormat.model_construct(**given)
@@ -143,7 +136,6 @@ class SequentialFile(FlatFormat, FileStage):
         except ValidationError as error:
             fault = error.errors()[0]
             where = ".".join(map(str, fault["loc"]))
-            raise RunError(
-                f"{self.schema_file}: {where}: {fault['msg'].removeprefix('Value error, ')}"
-            ) from None
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise RunError(f"{self.schema_file}: {where}: {cause}") from None
         return schema.model_copy(update=given | {"columns": schema.columns | self.columns})

@@ -25,16 +25,17 @@ class Encoder(Protocol):
 
 @dataclass(frozen=True)
 class WholeFile:
-    """A format whose parts cannot be joined by a byte copy, so that the driver writes all of it."""
+    """A format whose parts cannot be joined by a byte copy, so that one executor writes all of it."""
 
     write: Callable[[Columns, Iterable[pa.Table], pa.NativeFile], None]
-    has_rows: Callable[[str], bool]
+    count: Callable[[str], int]
+    """How many rows the file at an address holds."""
 
 
 @dataclass(frozen=True)
 class FileWrite:
     path: str
-    """An absolute address. The store compresses a `.gz`."""
+    """An absolute address. The store compresses what an `Encoder` gives, if the name asks for that."""
     encoder: Callable[[Columns], Encoder] | WholeFile
     """Raises `RunError` for columns that it cannot write."""
     allow_empty: bool = False

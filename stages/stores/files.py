@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
-import gzip
 import hashlib
 import json
 import os
 import pickle
 import shutil
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
+from stages.formats import parquet
+from stages.formats.stored import compressed, compression
 from stages.model import storage
 from stages.model.columns import Columns
 from stages.model.errors import RunError
-from stages.model.lazy import pa, pq
+from stages.model.lazy import pa
 from stages.model.record import Written
 from stages.stores.file_write import Encoder, FileWrite, WholeFile
 from stages.stores.store import Claim, Load, Site, Store
 
 if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
     from stages.model.context import Context
     from stages.model.rows import Rows
 
 _BATCH_ROWS = 65_536
+_Batches: TypeAlias = "Iterable[pa.RecordBatch]"
+_Fill: TypeAlias = "Callable[[_Batches, pa.NativeFile], None]"
 
 
 class FileStore(Store[FileWrite]):
@@ -49,32 +54,23 @@ class FileStore(Store[FileWrite]):
             raise RunError(f"{write.path} is a folder", "give the target a file's name")
 
     def occupied(self, write: FileWrite, columns: Columns, context: Context) -> bool:
+        if not (file := storage.stat(write.path)):
+            return False
         if isinstance(write.encoder, WholeFile):
-            return storage.stat(write.path) is not None and write.encoder.has_rows(write.path)
-        file, head = storage.stat(write.path), write.encoder(columns).head()
-        return file is not None and file.size > len(_packed(head, write.path.lower().endswith(".gz")))
+            return write.encoder.count(write.path) > 0
+        return file.size > len(compressed(write.encoder(columns).head(), compression(write.path)))
 
     def stage(self, load: Load[FileWrite]) -> None:
-        path, rows = _real(load.write.path), load.rows
+        path = _real(load.write.path)
         # A retry of the run takes over the draft that a killed attempt left.
         draft = self._drafts[load] = storage.draft_of(path, _digest(self.site.job, self.site.run_id))
         with storage.create(draft) as file:
             if storage.is_local(path) and os.path.isfile(path):
                 shutil.copymode(path, draft)
             if isinstance(load.write.encoder, WholeFile):
-                load.write.encoder.write(rows.columns, _in_order(rows, load.context), file)
-                return
-            encoder, zipped = load.write.encoder(rows.columns), path.lower().endswith(".gz")
-            file.write(_packed(encoder.head(), zipped))
-            if rows.few:
-                table = rows.to_arrow()
-                for start in range(0, len(table), _BATCH_ROWS):
-                    file.write(_packed(encoder.encode(table.slice(start, _BATCH_ROWS)), zipped))
-                return
-            for part in self._parts(rows, encoder, zipped):
-                with storage.open_file(part) as reader:
-                    shutil.copyfileobj(reader, file, 4 << 20)
-                storage.remove(part)
+                self._write_whole(load.write.encoder, load, file)
+            else:
+                self._write_in_parts(load.write.encoder(load.rows.columns), load, file)
 
     def commit(self, loads: Sequence[Load[FileWrite]]) -> Iterator[tuple[Load[FileWrite], Written | None]]:
         for load in loads:
@@ -92,47 +88,67 @@ class FileStore(Store[FileWrite]):
     def _claim_file(self, claim: Claim) -> str:
         return f"{self.site.state}/claims/{_digest(claim.job, claim.target, claim.run_id)}.json"
 
-    def _parts(self, rows: Rows, encoder: Encoder, zipped: bool) -> list[str]:
-        """Has the executors encode the rows, and returns their parts in order."""
-        values = [rows.col(name).alias(f"c{index}") for index, name in enumerate(rows.columns.names)]
-        write = partial(_write_part, self.site.scratch, rows.columns, encoder, zipped)
-        written = rows.frame.orderBy(*rows.tie_breakers()).select(values).mapInArrow(write, "part binary")
-        parts = [pickle.loads(row.part) for row in written.collect()]
-        for part in parts:
+    def _write_in_parts(self, encoder: Encoder, load: Load[FileWrite], file: pa.NativeFile) -> None:
+        rows, codec = load.rows, compression(load.write.path)
+        file.write(compressed(encoder.head(), codec))
+        fill = partial(_encode, encoder, codec, rows.columns)
+        if rows.few:
+            fill(rows.to_arrow().combine_chunks().to_batches(_BATCH_ROWS), file)
+        else:
+            self._join_parts(_in_order(rows), fill, file)
+
+    def _write_whole(self, format_: WholeFile, load: Load[FileWrite], file: pa.NativeFile) -> None:
+        rows = load.rows
+        if rows.few:
+            format_.write(rows.columns, [rows.to_arrow()], file)
+            return
+        # Every executor sorts, and then one task writes what they have stored.
+        stored = load.context.settle(_in_order(rows)).files
+        one_task = self.site.spark().range(1, numPartitions=1)
+        self._join_parts(one_task, partial(_rewrite, format_, rows.columns, stored), file)
+
+    def _join_parts(self, frame: DataFrame, fill: _Fill, file: pa.NativeFile) -> None:
+        """Has the executors fill a part for each partition, and copies the parts' bytes in their order."""
+        written = frame.mapInArrow(partial(_write_part, self.site.scratch, fill), "part binary")
+        for part in [pickle.loads(row.part) for row in written.collect()]:
             if isinstance(part, RunError):
                 raise part
-        return parts
+            with storage.open_file(part) as reader:
+                shutil.copyfileobj(reader, file, 4 << 20)
+            storage.remove(part)
 
 
-def _in_order(rows: Rows, context: Context) -> Iterator[pa.Table]:
-    if rows.few:
-        yield rows.to_arrow()
-        return
-    in_order = rows.frame.orderBy(*rows.tie_breakers()).select(*map(rows.col, rows.columns.names))
-    for part in context.settle(in_order).files:
-        with storage.open_file(part) as file:
-            for batch in pq.ParquetFile(file).iter_batches(_BATCH_ROWS):
-                yield pa.Table.from_batches([batch])
+def _in_order(rows: Rows) -> DataFrame:
+    """The columns are named by position, since mapInArrow cannot take a name that holds a dot."""
+    values = [rows.col(name).alias(f"c{index}") for index, name in enumerate(rows.columns.names)]
+    return rows.frame.orderBy(*rows.tie_breakers()).select(values)
 
 
-def _write_part(
-    scratch: str, columns: Columns, encoder: Encoder, zipped: bool, batches: Iterator[pa.RecordBatch]
-) -> Iterator[pa.RecordBatch]:
+def _write_part(scratch: str, fill: _Fill, batches: _Batches) -> Iterator[pa.RecordBatch]:
+    """Gives the part's address, or the error that stopped it."""
     address = f"{scratch}/parts/{uuid.uuid4().hex}"
     result: str | RunError = address
     with storage.create(address) as file:
         try:
-            for batch in batches:
-                table = pa.Table.from_batches([batch]).rename_columns(columns.names).cast(columns.arrow)
-                file.write(_packed(encoder.encode(table), zipped))
+            fill(batches, file)
         except RunError as error:
             result = error
     yield pa.record_batch({"part": [pickle.dumps(result)]})
 
 
-def _packed(data: bytes, zipped: bool) -> bytes:
-    """gzip members can follow one another, so each stretch is compressed alone."""
-    return gzip.compress(data, compresslevel=4, mtime=0) if zipped else data
+def _encode(
+    encoder: Encoder, codec: str | None, columns: Columns, batches: _Batches, file: pa.NativeFile
+) -> None:
+    for batch in batches:
+        table = pa.Table.from_batches([batch]).rename_columns(columns.names).cast(columns.arrow)
+        file.write(compressed(encoder.encode(table), codec))
+
+
+def _rewrite(
+    format_: WholeFile, columns: Columns, stored: Sequence[str], _: _Batches, file: pa.NativeFile
+) -> None:
+    tables = (table.rename_columns(columns.names) for path in stored for table in parquet.tables(path))
+    format_.write(columns, tables, file)
 
 
 def _real(path: str) -> str:

@@ -31,6 +31,24 @@ def test_what_is_written_reads_back_in_order_with_its_types(project, monkeypatch
     ]
 
 
+def test_rows_that_are_not_few_never_pass_through_the_driver(project, monkeypatch):
+    monkeypatch.setattr(rows, "_FEW_VALUES", 0)
+    project.write("in.csv", "n\n" + "".join(f"{n}\n" for n in range(40_000, 0, -1)))
+    job = """
+        stages:
+          made: {type: SequentialFile, path: in.csv, columns: {n: int}}
+          saved: {type: DataSet, from: made, path: set.parquet}
+    """
+    with monkeypatch.context() as driver:  # An executor is another process, and keeps the method.
+        driver.delattr(pq.ParquetFile, "iter_batches")
+        driver.setattr("stages.runtime.kept.keep_sample", lambda *_: None)
+        assert project.run(job).error is None
+    count, parts = project.job.stages["saved"].read_parts(str(project.root))
+    parts = [part["n"].to_pylist() for part in parts]
+    assert [n for part in parts for n in part] == list(range(count, 0, -1))
+    assert max(map(len, parts)) < count == 40_000
+
+
 def test_other_tools_types_are_converted_and_columns_match_by_name(project):
     columns = {
         "N": pa.array([1], pa.int16()),

@@ -1,6 +1,7 @@
 import gzip
 from datetime import date
 
+import pyarrow as pa
 import pytest
 
 
@@ -45,6 +46,21 @@ def test_an_unreadable_record_fails_the_run_unless_it_is_to_be_dropped(project):
     record = project.run(job("unreadable: drop"))
     assert (record.status, record.links["src.rejects"]) == ("warning", 1)
     assert project.rows("out") == [{"a": "1", "b": "2"}]
+
+
+@pytest.mark.parametrize("ending", ["gz", "bz2", "zst"])
+def test_a_target_is_compressed_as_its_name_says(project, ending):
+    project.write("in.csv", "a,b\n1,2\n")
+    assert project.run(job().replace("out.csv", f"out.csv.{ending}")).status == "ok"
+    assert pa.input_stream(project.root / f"out.csv.{ending}").read() == b"a,b\n1,2\n"
+
+
+def test_a_large_target_is_read_back_a_part_at_a_time(project):
+    project.write("out.csv", "a,b\na,b\n" + f"1,{'x' * 997}\n" * 20_000)
+    count, parts = project.load(job()).stages["out"].read_parts(str(project.root))
+    sizes = [len(part) for part in parts]
+    assert count == sum(sizes) == 20_001
+    assert max(sizes) < 10_000
 
 
 def test_a_schema_file_describes_a_source_and_a_target(project):

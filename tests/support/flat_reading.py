@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pytest
 
+from stages.formats.flat.checks import option_problems
 from stages.formats.flat.encoder import FlatEncoder
 from stages.formats.flat.options import FlatFormat
 from stages.formats.flat.scan import FlatScan, discover
@@ -50,7 +51,7 @@ def read_flat(tmp_path):
                 data = tmp_path / name
             files.append(storage.stat(str(data)))
         format_ = FlatFormat(**options)
-        assert not list(format_.problems(reading=True))
+        assert not list(option_problems(format_, reading=True))
         found = () if format_.declared() else discover(format_, files)
         scan = FlatScan(format_, files, found, "run-1", piece_size=sizes[0], block_size=sizes[1])
         pieces = scan.pieces(InProcess())

@@ -112,12 +112,10 @@ def _parse(records: pa.Array, dialect: Dialect, count: int, wanted: Sequence[int
         data = memoryview(text.replace(dialect.delimiter.encode(), delimiter.encode()))
     # Arrow drops a mark that starts its input, but this one is a value's.
     data = memoryview(BOM + data) if data[:3] == BOM else data
-    names = [str(position) for position in wanted]
+    names, every_name = list(map(str, wanted)), list(map(str, range(count)))
     table = csv.read_csv(
         pa.py_buffer(data),
-        csv.ReadOptions(
-            use_threads=False, block_size=len(data) + 1, column_names=list(map(str, range(count)))
-        ),
+        csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=every_name),
         csv.ParseOptions(
             delimiter=delimiter,
             quote_char=dialect.quote or False,

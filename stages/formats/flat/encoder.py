@@ -3,67 +3,40 @@
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
+from functools import cached_property
 
 from stages.formats.arrays import content, joined, mask
 from stages.formats.date_format import escaped
+from stages.formats.flat import repeats
+from stages.formats.flat.checks import target_problems
+from stages.formats.flat.delimited import Delimited
 from stages.formats.flat.fixed import Fixed, size_in
-from stages.formats.flat.heading import DELIMITERS
+from stages.formats.flat.heading import DELIMITERS, Heading
 from stages.formats.flat.options import FlatColumn, FlatFormat
 from stages.formats.text import to_text
 from stages.model.columns import Columns
-from stages.model.errors import Problem, RunError, suggest
+from stages.model.errors import RunError
 from stages.model.lazy import np, pa, pc
 
 
-def target_problems(format_: FlatFormat, columns: Columns) -> Iterator[Problem]:
-    """What keeps these columns from being written in this format."""
-    for name, column in format_.columns.items():
-        at = ("columns", name)
-        if name not in columns:
-            yield Problem(at, f"no column {name}", suggest(name, columns.names))
-        elif "type" in column.model_fields_set and column.type != columns[name].type:
-            yield Problem(
-                at, f"{name} is {columns[name].type}, not {column.type}", "a target converts nothing"
-            )
-        elif cause := format_.completed(column).model_copy(update={"type": columns[name].type}).unwritable():
-            yield Problem(at, f"{name}: {cause.splitlines()[0]}")
-    spans = sorted((span, name) for name, span in format_.spans().items())
-    if spans and (unplaced := columns.without(format_.columns).names):
-        yield Problem(("columns",), f"{', '.join(unplaced)} would not be written", "give each column a width")
-    for ((_, end), before), ((start, _), name) in zip(spans, spans[1:], strict=False):  # noqa: RUF007
-        if start < end:
-            yield Problem(("columns", name), f"{name} overlaps {before}")
-
-
 class FlatEncoder:
+    """The file store's `Encoder` for one format and one set of columns."""
+
     def __init__(self, format_: FlatFormat, columns: Columns) -> None:
         for problem in target_problems(format_, columns):
             raise RunError(problem.message, problem.fix)
         self.format = format_
-        self.delimiter = format_.delimiter or ","
-        self.escape = "" if format_.escape == format_.quote else format_.escape
+        self.dialect = format_.dialect()
         given = {name.lower(): column for name, column in format_.columns.items()}
-        self.columns = {
-            field.name: format_.completed(given.get(field.name.lower(), FlatColumn())).model_copy(
-                update={"type": field.type}
-            )
-            for field in (columns.only(given) if len(given) == len(columns) else columns)
-        }
+        self.columns: dict[str, FlatColumn] = {}
+        # Options that name every column also set their order.
+        for field in columns.only(given) if len(given) == len(columns) else columns:
+            column = format_.completed(given.get(field.name.lower(), FlatColumn()))
+            self.columns[field.name] = column.model_copy(update={"type": field.type})
 
     def head(self) -> bytes:
         mark = "".encode(self.format.encoding)
-        if self.format.header is False:
-            return mark
-        names = {name: pa.array([name]) for name in self.columns}
-        if self.format.fixed:
-            widths = [column.width for column in self.columns.values()]
-            cut = {
-                name: pa.array([self._cut(name, width)]) for name, width in zip(names, widths, strict=True)
-            }
-            return mark + self._bytes(self._placed(cut))
-        quoted = {n: self._quoted(n, text, self.format.quote_all, DELIMITERS) for n, text in names.items()}
-        return mark + self._bytes(self._delimited(quoted))
+        return mark if self.format.header is False else mark + self._bytes(self._header)
 
     def encode(self, rows: pa.Table) -> bytes:
         # Arrow holds at most 2 GB of text in one array.
@@ -72,7 +45,30 @@ class FlatEncoder:
 
     def _encode(self, rows: pa.Table) -> bytes:
         fields = {name: self._field(name, column, rows[name]) for name, column in self.columns.items()}
-        return self._bytes(self._placed(fields) if self.format.fixed else self._delimited(fields))
+        return self._bytes(self._placed(fields) if self.format.fixed else self._unlike_the_header(fields))
+
+    @cached_property
+    def _header(self) -> pa.Array:
+        if self.format.fixed:
+            return self._placed({n: pa.array([self._cut(n, c.width)]) for n, c in self.columns.items()})
+        always = self.format.quote_all
+        return self._delimited({n: self._quoted(n, pa.array([n]), always, DELIMITERS) for n in self.columns})
+
+    @cached_property
+    def _repeats(self) -> repeats.Repeats:
+        layout = Delimited(self.dialect, len(self.columns), ())
+        return repeats.Repeats(Heading(content(self._header).tobytes(), 1, layout))
+
+    def _unlike_the_header(self, fields: dict[str, pa.Array]) -> pa.Array:
+        """The records, with quotes round the first field of any that would pass for a repeated header."""
+        records, quote = self._delimited(fields), self.dialect.quote
+        if self.format.header is False or self.format.repeated_header == "keep" or not quote:
+            return records
+        if not (alike := self._repeats.kinds(records) != repeats.RECORD).any():
+            return records
+        name, first = next(iter(fields.items()))
+        unmarked = alike & ~mask(pc.starts_with(first, quote))
+        return self._delimited(fields | {name: pc.if_else(unmarked, joined(quote, first, quote), first)})
 
     def _field(self, name: str, column: FlatColumn, values: pa.ChunkedArray) -> pa.Array:
         try:
@@ -94,7 +90,8 @@ class FlatEncoder:
         return self._quoted(name, text, bool(column.quoted), others).fill_null("")
 
     def _quoted(self, name: str, text: pa.Array, always: bool, others: str) -> pa.Array:
-        quote, escape, delimiter = self.format.quote, self.escape, self.delimiter
+        """The text as fields. `others` are characters that a reader could take for the delimiter."""
+        quote, escape, delimiter = self.dialect.quote, self.dialect.escape, self.dialect.delimiter
         data = content(text).tobytes()
         if not self.format.multiline and (b"\n" in data or b"\r" in data):
             raise RunError(f"{name} has a line break", "remove multiline: false, or replace the line breaks")
@@ -103,11 +100,9 @@ class FlatEncoder:
                 text = pc.replace_substring(text, mark, (escape or quote) + mark)
         if always and quote:
             return joined(quote, text, quote)
-        marks = [
-            "\r",
-            "\n",
-            *([quote, "\ufeff", *("" if self.format.delimiter else others)] if quote else []),
-        ]
+        marks = "\r\n"
+        if quote:
+            marks += quote + "\ufeff" + ("" if self.format.delimiter else others)
         needed = mask(pc.equal(pc.binary_length(text), 0))
         if present := [escaped(mark) for mark in marks if mark.encode() in data]:
             needed = needed | mask(pc.match_substring_regex(text, "|".join(present)))
@@ -126,7 +121,7 @@ class FlatEncoder:
     def _delimited(self, fields: dict[str, pa.Array]) -> pa.Array:
         *first, last = fields.values()
         last = joined(last, self.format.final_delimiter + self.format.newline)
-        return pc.binary_join_element_wise(*first, last, self.delimiter)
+        return pc.binary_join_element_wise(*first, last, self.dialect.delimiter)
 
     def _placed(self, fields: dict[str, pa.Array]) -> pa.Array:
         layout, pad = Fixed.of(self.format), self.format.pad

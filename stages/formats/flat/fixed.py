@@ -11,6 +11,8 @@ from stages.formats.flat.dialect import Dialect
 from stages.formats.flat.options import FlatFormat
 from stages.model.lazy import np, pa, pc
 
+_SHORT, _LONG, _SPLIT_CHARACTER = 1, 2, 3
+
 
 @dataclass(frozen=True)
 class Fixed:
@@ -79,19 +81,21 @@ class Fixed:
         return starts.repeat(sizes[points])
 
     def _faults(self, data: Vector, places: Vector | None, bounds: Vector) -> Vector:
+        """The code of each record's fault, or 0."""
         starts, lengths = bounds[:-1], np.diff(bounds)
-        faults = (lengths < self.end).astype(np.int8)
+        faults = np.where(lengths < self.end, _SHORT, 0)
         # Columns with gaps between them pick from a longer record. Otherwise more text is a field overrun.
         if self.length or sum(end - start for _, (start, end) in self.spans) >= self.end:
             longer = (lengths > self.end).nonzero()[0]
             after = starts[longer] + self.end
-            faults[
-                longer[~np.isin(data[after if places is None else places[after]], (32, ord(self.pad)))]
-            ] = 2
+            padded = np.isin(data[after if places is None else places[after]], (ord(" "), ord(self.pad)))
+            faults[longer[~padded]] = _LONG
         if places is not None and self.encoding:
             sound = (faults == 0).nonzero()[0]
             for edge in {edge for _, span in self.spans for edge in span} - {0}:
-                faults[sound[places[starts[sound] + edge] == places[starts[sound] + edge - 1]]] = 3
+                faults[sound[places[starts[sound] + edge] == places[starts[sound] + edge - 1]]] = (
+                    _SPLIT_CHARACTER
+                )
         return faults
 
 

@@ -18,6 +18,7 @@ from stages.model.storage import File
 DELIMITERS = ",;\t|"
 SEARCHED_LINES = 100
 _EXCEL_HINT = re.compile(rb'"?sep=([^\w"])"?[\r\n]+', re.I)
+_BOM_AS_LATIN_1 = BOM.decode("latin-1").encode()
 _ASK_FOR_TITLE = "set skip_lines to the number of lines above the header, or declare columns"
 
 
@@ -31,6 +32,10 @@ class Heading:
     """Every field's name, where the file tells them."""
     skipped: int = 0
     """The lines that are not the header."""
+
+    @property
+    def has_header(self) -> bool:
+        return self.lines > self.skipped
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,8 @@ class _Line:
 
 
 class HeadingFinder:
+    """Searches the `start` of a file. An index counts its lines from 0, and a number from 1."""
+
     def __init__(self, format_: FlatFormat, file: File, start: bytes) -> None:
         self.format, self.file = format_, file
         self.mark = BOM if start.startswith(BOM) else b""
@@ -66,7 +73,7 @@ class HeadingFinder:
         if self.wanted and self.format.header is not True:
             return self._by_position()
         if not any(self._filled()):
-            return self._heading(len(self.lines), Delimited(self._dialect(), 1, ()))
+            return self._heading(len(self.lines), Delimited(self.format.dialect(self.delimiters[0]), 1, ()))
         line = self._holding_the_names() if self.wanted else self._first_line()
         if self.format.header is not True:
             line = _Line(line.start, line.end, line.dialect, [""] * len(line.cells))
@@ -78,9 +85,8 @@ class HeadingFinder:
         # A file's own `_file` or `_line`, as rejects have, is read like any other column.
         implied = [n for n, c in self.format.columns.items() if c.in_file and n.lower() in folded]
         names = dict.fromkeys([*self.wanted, *implied] if self.wanted else line.names)
-        layout = Delimited(
-            line.dialect, len(folded), tuple((n, folded.index(n.strip().lower())) for n in names)
-        )
+        positions = tuple((name, folded.index(name.strip().lower())) for name in names)
+        layout = Delimited(line.dialect, len(folded), positions)
         if self.format.header is False:
             return self._heading(self.first, layout, line.names)
         return self._heading(line.end, layout, line.names, line.end - line.start)
@@ -88,16 +94,11 @@ class HeadingFinder:
     def _heading(
         self, end: int, layout: Delimited | Fixed, names: list[str] | None = None, header: int = 0
     ) -> Heading:
+        """The first `end` lines, of which the last `header` are the header."""
         return Heading(self.mark + b"".join(self.lines[:end]), end, layout, tuple(names or ()), end - header)
 
     def _error(self, index: int, cause: str, fix: str) -> Unreadable:
         return Unreadable.at(self.file, index + 1, cause, fix)
-
-    def _dialect(self, delimiter: str = "") -> Dialect:
-        format_ = self.format
-        escape = "" if format_.escape == format_.quote else format_.escape
-        delimiter = delimiter or self.delimiters[0]
-        return Dialect(delimiter, format_.quote, escape, format_.final_delimiter, format_.multiline)
 
     def _filled(self) -> Iterator[int]:
         """The numbers, from 1, of the lines that are not empty."""
@@ -111,7 +112,7 @@ class HeadingFinder:
         end, quotes = number, self.lines[start].count(self.format.quote.encode()) if self.format.quote else 0
         while quotes % 2 and self.format.multiline and end < min(len(self.lines), start + SEARCHED_LINES):
             end, quotes = end + 1, quotes + self.lines[end].count(self.format.quote.encode())
-        for dialect in map(self._dialect, self.delimiters):
+        for dialect in map(self.format.dialect, self.delimiters):
             for stop in dict.fromkeys([number, end]):
                 if (fields := fields_of(b"".join(self.lines[start:stop]), dialect)) is not None:
                     readings.append(_Line(start, stop, dialect, [(f or "").strip() for f in fields]))
@@ -119,13 +120,12 @@ class HeadingFinder:
         return sorted(readings, key=lambda line: -len(line.cells))
 
     def _by_position(self) -> Heading:
-        end = self.first
+        positions = tuple((name, index) for index, name in enumerate(self.wanted))
+        layout = Delimited(self.format.dialect(self.delimiters[0]), len(positions), positions)
         if self.format.header == "skip" and (number := next(self._filled(), 0)):
             end = next((line.end for line in self._readings(number)), number)
-        layout = Delimited(
-            self._dialect(), len(self.wanted), tuple((n, i) for i, n in enumerate(self.wanted))
-        )
-        return self._heading(end, layout, header=end > self.first)
+            return self._heading(end, layout, header=end - number + 1)
+        return self._heading(self.first, layout)
 
     def _holding_the_names(self) -> _Line:
         above: list[_Line] = []
@@ -163,10 +163,7 @@ class HeadingFinder:
         readings = self._readings(number)
         if not readings:
             raise self._error(number - 1, "the quotes are not in order", "set delimiter, quote or skip_lines")
-        line = readings[0]
-        if len(readings) > 1 and len(readings[1].cells) > 1:
-            choices = " or ".join(repr(r.dialect.delimiter) for r in readings if len(r.cells) > 1)
-            raise self._error(line.start, f"the delimiter could be {choices}", "set delimiter")
+        line = self._one_reading(readings)
         if any(line.cells[1:]) or self.format.header is False:
             return line
         following = [found[0] for n in below if n > line.end and (found := self._readings(n))]
@@ -179,14 +176,25 @@ class HeadingFinder:
             raise self._error(line.start, "this looks like a title, not the header", _ASK_FOR_TITLE)
         return line
 
+    def _one_reading(self, readings: list[_Line]) -> _Line:
+        """The reading that has several cells, if any has. Fails if two do."""
+        split = [line for line in readings if len(line.cells) > 1]
+        if len(split) > 1 and self.format.quote:
+            # A delimiter that stands only between a pair of quotes is part of a name.
+            stretches = self.lines[split[0].start].decode().split(self.format.quote)
+            unquoted = "".join(stretches[::2] if len(stretches) % 2 else stretches)
+            split = [line for line in split if line.dialect.delimiter in unquoted] or split
+        if len(split) > 1:
+            choices = " or ".join(repr(line.dialect.delimiter) for line in split)
+            raise self._error(split[0].start, f"the delimiter could be {choices}", "set delimiter")
+        return (split or readings)[0]
+
     def _check_encoding(self, index: int) -> None:
         line = self.lines[index]
-        if (b"\0" in line and self.format.delimiter != "\0") or line.startswith(
-            BOM.decode("latin-1").encode()
-        ):
-            raise self._error(
-                index, f"the text is not {self.format.encoding}", "set encoding to the file's own"
-            )
+        wide = b"\0" in line and self.format.delimiter != "\0"
+        if wide or line.startswith(_BOM_AS_LATIN_1):
+            cause = f"the text is not {self.format.encoding}"
+            raise self._error(index, cause, "set encoding to the file's own")
 
     def _fixed(self) -> Heading:
         layout = Fixed.of(self.format)
@@ -198,10 +206,10 @@ class HeadingFinder:
         names = [name[: end - start].lower() for name, (start, end) in layout.spans]
 
         def named(number: int) -> int:
+            """How many of the names start a word in a line."""
             text = self.lines[number - 1].decode().lower()
-            return sum(
-                name in text and bool(re.search(rf"(?<![a-z]){re.escape(name)}", text)) for name in names
-            )
+            found = [name for name in names if name in text]
+            return sum(bool(re.search(rf"(?<![a-z]){re.escape(name)}", text)) for name in found)
 
         if 2 * named(filled[0]) > len(names):
             return self._heading(filled[0], layout, header=1)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -15,10 +14,10 @@ from pydantic import (
     model_validator,
 )
 
+from stages.formats.flat.dialect import Dialect
 from stages.formats.stored import Encoding
 from stages.formats.values import NumberOptions, ValueOptions
 from stages.model.columns import Columns, Field
-from stages.model.errors import Problem
 from stages.model.options import AnyCase, Listed, Model
 
 _WORDS = {
@@ -66,8 +65,10 @@ def _flag(value: Any) -> Any:
     return {"true": True, "yes": True, "false": False, "no": False}.get(word, word)
 
 
-_Marks = Annotated[str, AfterValidator(_marks)]
-_Mark = Annotated[str, AfterValidator(_mark)]
+Marks = Annotated[str, AfterValidator(_marks)]
+"""Characters such as a delimiter, or a word for one such as `tab`."""
+Mark = Annotated[str, AfterValidator(_mark)]
+"""At most one ASCII sign, such as a quote."""
 _Regex = Annotated[str, AfterValidator(_regex)]
 
 
@@ -115,13 +116,16 @@ class FlatFormat(NumberOptions):
     need not be in the file. On a target, options for some of the input's columns."""
     header: Annotated[Literal[True, False, "skip"], BeforeValidator(_flag)] = True
     """Whether a line names the columns. With `skip` there is one, but columns go by position."""
-    delimiter: _Marks | None = None
+    repeated_header: Annotated[Literal["skip", "keep"], AnyCase] | None = None
+    """What to do with a record that repeats the header, as where exports were joined. By default it is
+    skipped and counted, with a warning if the file has one column. With `keep` it is read like any other."""
+    delimiter: Marks | None = None
     """One or more characters, or `tab`. By default the header tells which of `,` `;` `|` and tab it is."""
-    final_delimiter: _Marks = ""
+    final_delimiter: Marks = ""
     """What follows the last field of every record."""
-    quote: _Mark = '"'
+    quote: Mark = '"'
     """A character, `single` or `none`."""
-    escape: _Mark = ""
+    escape: Mark = ""
     """A character that makes text of the quote, delimiter or escape after it. Doubled quotes need none."""
     multiline: bool = True
     """Whether a quoted field may hold line breaks. If not, a quote left open rejects just its own line."""
@@ -148,7 +152,7 @@ class FlatFormat(NumberOptions):
     """What `start`, `width` and `record_length` count."""
     record_length: PositiveInt | None = None
     """The length of a fixed-width record, where its last column does not end it."""
-    pad: _Mark = " "
+    pad: Mark = " "
     """What fills a fixed-width field. A source drops it and spaces; with `nul`, text keeps its spaces."""
     quote_all: bool = False
     """Writes quotes round every field, and not only where they are needed."""
@@ -175,12 +179,16 @@ class FlatFormat(NumberOptions):
     def newline(self) -> str:
         return _LINE_ENDS[self.line_end]
 
+    def dialect(self, found: str = ",") -> Dialect:
+        """`found` is the delimiter where the options give none."""
+        escape = "" if self.escape == self.quote else self.escape
+        return Dialect(self.delimiter or found, self.quote, escape, self.final_delimiter, self.multiline)
+
     def completed(self, column: FlatColumn) -> FlatColumn:
         """A column's options, with the stage's where it has none."""
         shared = [*NumberOptions.model_fields, "null_values", "empty_strings", "truncate"]
-        return column.with_defaults(
-            {name: getattr(self, name) for name in shared} | {"quoted": self.quote_all}
-        )
+        defaults = {name: getattr(self, name) for name in shared} | {"quoted": self.quote_all}
+        return column.with_defaults(defaults)
 
     def field_names(self) -> list[str]:
         """The declared columns that a file must have."""
@@ -191,10 +199,7 @@ class FlatFormat(NumberOptions):
         for name, column in self.columns.items():
             if column.in_file and name not in fields:
                 column = column.model_copy(update={"generated": _GENERATED[name.lower()]})
-            if (
-                column.generated in ("line", "row_number")
-                and "type" not in self.columns[name].model_fields_set
-            ):
+            if column.generated in ("line", "row_number") and "type" not in column.model_fields_set:
                 column = column.model_copy(update={"type": "bigint"})
             columns[name] = self.completed(column)
         return columns
@@ -212,48 +217,3 @@ class FlatFormat(NumberOptions):
                 start = column.start - 1 if column.start else end
                 spans[name] = start, (end := start + column.width)
         return spans
-
-    def problems(self, *, reading: bool) -> Iterator[Problem]:
-        yield from self._format_problems()
-        seen: set[str] = set()
-        for name, column in (self.source_columns() if reading else self.columns).items():
-            column = self.completed(column)
-            if name.lower() in seen:
-                yield Problem(
-                    ("columns", name), f"two columns are named {name} (case is ignored)", "rename one"
-                )
-            seen.add(name.lower())
-            # A target's column takes its type from the input, and is checked against that.
-            if reading and (spelling := column.unreadable()):
-                cause, _, fix = spelling.partition("\n")
-                yield Problem(("columns", name, "format"), f"{name}: {cause}", fix)
-            if cause := self._column_problem(column):
-                yield Problem(("columns", name), f"{name} {cause}")
-
-    def _format_problems(self) -> Iterator[Problem]:
-        delimiter = self.delimiter or ","
-        if self.fixed and self.delimiter:
-            yield Problem(("delimiter",), "columns with a width have no delimiter", "remove one or the other")
-        if self.delimiter == "" and not self.fixed:
-            yield Problem(("delimiter",), "with no delimiter, each column needs a width")
-        for option in ("quote", "escape"):
-            if (mark := getattr(self, option)) and mark in delimiter + self.final_delimiter:
-                yield Problem((option,), f"the {option} is part of the delimiter")
-        if self.escape not in ("", self.quote) and len(delimiter.encode()) > 1:
-            yield Problem(("escape",), "escape needs a delimiter of one ASCII character")
-        if not self.pad:
-            yield Problem(("pad",), "pad must be a character")
-        end = max((end for _, end in self.spans().values()), default=0)
-        if self.record_length and not 0 < end <= self.record_length:
-            yield Problem(("record_length",), "record_length needs columns with widths that end within it")
-
-    def _column_problem(self, column: FlatColumn) -> str:
-        if column.from_file_name and re.compile(column.from_file_name).groups != 1:
-            return r"needs one group in from_file_name, as in 'sales_(\d{8})'"
-        if sum(map(bool, [column.from_file_name, column.generated, column.width])) > 1:
-            return "can have only one of from_file_name, generated and width"
-        if column.in_file and not column.width and (self.fixed or column.start):
-            return "needs a width, as every field of a fixed-width record does"
-        if column.length and column.type != "string":
-            return "has a length, which only a string can have"
-        return ""

@@ -30,6 +30,7 @@ class _Skimmed:
 
 
 def plan(source: Source, files: Sequence[File], spread: Spread, size: int | None) -> list[list[Span]]:
+    """By default, pieces of 16 to 128 MB that keep every worker equally busy."""
     if size is None:
         total = sum(map(_weight, files))
         rounds = -(-total // (spread.width << 27))
@@ -80,9 +81,8 @@ def _skim(source: Source, chunk: tuple[File, int, int]) -> tuple[Span, list[_Ski
     for block in blocks.whole_lines(stored.chunks_of(file, source.block_size, start, end)):
         data = b"".join(stored.in_utf8([block], encoding))
         ends, layout = blocks.line_ends(data), heading.layout
-        empty = (
-            layout.empty(cut(data, np.append(0, ends)).view(pa.string())).sum() if source.tail_length else 0
-        )
+        lines = cut(data, np.append(0, ends)).view(pa.string())
+        empty = layout.empty(lines).sum() if source.tail_length else 0
         skimmed.append(_Skimmed(len(block), len(ends), len(ends) - empty, layout.dialect.ends_inside(data)))
         if len(block) > blocks.RECORD_LIMIT:
             break
@@ -90,6 +90,7 @@ def _skim(source: Source, chunk: tuple[File, int, int]) -> tuple[Span, list[_Ski
 
 
 def _spans(span: Span, skimmed: list[_Skimmed], size: int, tail: int) -> Iterator[Span]:
+    """Cuts a span about every `size` bytes: outside quotes, and before its last `tail` filled lines."""
     at, line, inside, goal = span.start, span.line, False, size
     left = sum(block.filled for block in skimmed)
     for block in skimmed:

@@ -14,7 +14,7 @@ from stages.model.storage import File
 
 
 def replay(format_: FlatFormat, records: Sequence[tuple[str, str]]) -> bytes:
-    """Each record comes with its `scan.SURROUNDINGS`. The file takes those of the first."""
+    """Each record comes with its `reading.SURROUNDINGS`. The file takes those of the first."""
     if not records:
         return b""
 

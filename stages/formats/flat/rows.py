@@ -10,6 +10,7 @@ from typing import Any
 
 from stages.formats.arrays import Vector, joined, mask
 from stages.formats.date_format import escaped
+from stages.formats.date_order import DateOrders
 from stages.formats.flat.blocks import Unreadable
 from stages.formats.flat.delimited import Delimited
 from stages.formats.flat.fixed import Fixed
@@ -28,6 +29,7 @@ class Gathered:
     files: Sequence[File]
     text: pa.Array
     file: Vector
+    """An index into `files`."""
     line: Vector
     fault: Vector
     number: Vector
@@ -37,6 +39,9 @@ class Gathered:
             return self
         vectors = {name: getattr(self, name)[wanted] for name in ("file", "line", "fault", "number")}
         return replace(self, text=self.text.filter(wanted), **vectors)
+
+    def place(self, index: int) -> tuple[File, int]:
+        return self.files[self.file[index]], int(self.line[index])
 
     def per_file(self, values: Sequence[str | None]) -> pa.Array:
         return pa.array(values, pa.string()).take(self.file)
@@ -48,6 +53,7 @@ def typed_rows(
     columns: dict[str, FlatColumn],
     run_id: str,
     notes: Counter[Any],
+    orders: DateOrders,
 ) -> tuple[pa.Table, pa.Array]:
     """The rows, and for each record why it is not among them, or NULL."""
     reasons = pa.array(FAULTS).take(records.fault)
@@ -63,8 +69,10 @@ def typed_rows(
         try:
             typed, cuts[name] = _typed(text, column)
         except AmbiguousDate as error:
-            file, line = records.files[records.file[error.index]], int(records.line[error.index])
-            raise Unreadable.at(file, line, f"{name}: {error.message}", error.fix) from None
+            raise Unreadable.at(*records.place(error.index), f"{name}: {error.message}", error.fix) from None
+        for order, index in typed.date_orders.items():
+            file, line = records.place(index)
+            orders.see(name, order, file.path, line)
         values[name] = typed.values
         if typed.reasons is not None:
             misfits = pc.coalesce(misfits, joined(f"{name} ", typed.reasons))

@@ -67,30 +67,29 @@ class Source:
         near_end = file.size - (1 << 20)
         seekable = not stored.compression(file.path) and blocks.splits_at_lines(self.format.encoding)
         far = seekable and near_end > len(heading.text)
-        deque(other.open(Span(file, heading, blocks.line_start(file, near_end)) if far else Span(file))[1], 0)
+        _, lines = other.open(Span(file, heading, blocks.line_start(file, near_end)) if far else Span(file))
+        deque(lines, maxlen=0)
         return other.tail
 
     def trailer(self, file: File) -> re.Match[str] | None:
         """The trailer of the file that was just read."""
         if not self.format.trailer:
             return None
-        found = len(self.tail) == self.tail_length and match_trailer(
-            self.format.trailer.pattern, self.tail[0]
-        )
+        pattern = self.format.trailer.pattern
+        found = len(self.tail) == self.tail_length and match_trailer(pattern, self.tail[0])
         if not found:
             raise RunError(
                 f"{file.path} does not end with its trailer, and may have been cut short",
-                f"the last line must match {self.format.trailer.pattern}",
+                f"the last line must match {pattern}",
             )
         return found
 
     def _enough(self, start: bytes, lines: Iterator[bytes]) -> bytes:
         """As much of the file as the search for its header may need."""
         wanted = (self.format.skip_lines or 0) + 2 * SEARCHED_LINES
-        while len(start) <= blocks.RECORD_LIMIT and not next(
-            islice(_FILLED.finditer(start), wanted, None), None
-        ):
-            if not (more := next(lines, b"")):
+        while len(start) <= blocks.RECORD_LIMIT:
+            has_enough = any(islice(_FILLED.finditer(start), wanted, None))
+            if has_enough or not (more := next(lines, b"")):
                 break
             start += more
         return start
@@ -120,6 +119,6 @@ def match_trailer(pattern: str, line: str) -> re.Match[str] | None:
 def _begins(start: bytes, heading: Heading) -> bool:
     """Whether a file has a header line that is known already."""
     text = heading.text
-    if heading.lines == heading.skipped or not start.startswith(text):
+    if not heading.has_header or not start.startswith(text):
         return False
     return text.endswith(b"\n") or (text.endswith(b"\r") and start[len(text) : len(text) + 1] not in b"\n")

@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from stages.formats.date_order import DateOrders
 from stages.formats.json.leaves import Shapes, merged, survey
 from stages.formats.json.pack import Pack, packs
 from stages.formats.json.path import Path
-from stages.formats.json.rows import Flat, Flattener
+from stages.formats.json.rows import Flat, Flattener, Refusal
 from stages.formats.json.syntax import first_value
 from stages.formats.json.tokens import TOO_DEEP, Text
 from stages.model.columns import HIDDEN, Columns, Field
@@ -29,6 +30,7 @@ def given(index: int) -> str:
 
 
 def made(index: int) -> str:
+    """The name, in the flattened frame, of the flattener's column at an index."""
     return f"{HIDDEN}json_out_{index}"
 
 
@@ -111,31 +113,34 @@ class CellFlattener:
 
     def __call__(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         notes: Counter[Any] = Counter()
+        orders = DateOrders()
         try:
             for batch in batches:
                 broken: list[tuple[int, str, str]] = []
                 for pack in packs(_valid_cells(batch.column(self.column), broken)):
-                    yield from self._flatten(batch, pack, notes)
+                    yield from self._flatten(batch, pack, notes, orders)
                 if broken:
                     rows, reasons, texts = zip(*broken, strict=True)
                     yield self._rejects(batch, rows, reasons, texts, [0] * len(rows))
-            note = json.dumps(list(notes.items()))
+            note = json.dumps([*notes.items(), *orders.notes().items()])
         except RunError as error:
             note = _error_note(error)
         yield self._batch({NOTE: [note]})
 
     def _flatten(
-        self, batch: pa.RecordBatch, pack: Pack[int], notes: Counter[Any]
+        self, batch: pa.RecordBatch, pack: Pack[int], notes: Counter[Any], orders: DateOrders
     ) -> Iterator[pa.RecordBatch]:
         rows, refusals = np.array(pack.origins), []
         for found in self.flattener.flatten(pack.text, notes):
-            if not isinstance(found, Flat):
+            if isinstance(found, Flat):
+                chosen = rows[pack.parts(found.starts)]
+                columns = {made(i): found.columns[c.name] for i, c in enumerate(self.flattener.columns)}
+                columns |= {given(index): batch.column(index).take(chosen) for index in self.carried}
+                yield self._batch(columns | {PLACE: found.starts})
+            elif isinstance(found, Refusal):
                 refusals.append(found)
-                continue
-            chosen = rows[pack.parts(found.starts)]
-            columns = {made(i): found.columns[c.name] for i, c in enumerate(self.flattener.columns)}
-            columns |= {given(index): batch.column(index).take(chosen) for index in self.carried}
-            yield self._batch(columns | {PLACE: found.starts})
+            else:
+                orders.see(found.path, found.order)
         if refusals:
             starts = np.array([refusal.start for refusal in refusals])
             texts = [str(pack.text[refusal.start : refusal.end], "utf-8") for refusal in refusals]

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from stages.formats.arrays import Vector
 from stages.formats.json.large import documents
 from stages.formats.json.path import Path, begins_with, spell
-from stages.formats.json.tokens import ARRAY, OBJECT, QUOTE, TOO_DEEP, Text
-from stages.formats.json.values import ABSENT, Node, is_empty
-from stages.formats.values import AmbiguousDate, ValueOptions, from_text
+from stages.formats.json.scope import Scope
+from stages.formats.json.tokens import ARRAY, QUOTE, TOO_DEEP, Text
+from stages.formats.json.typed import from_json
+from stages.formats.json.values import ABSENT, Node
+from stages.formats.values import AmbiguousDate, Typed, ValueOptions
 from stages.model.columns import Field
 from stages.model.errors import RunError
 from stages.model.lazy import np, pa, pc
@@ -22,7 +24,6 @@ _BATCH_BYTES = 64 << 20
 REFUSED = "documents rejected whole"
 DOCUMENTS = "documents"
 EMPTY = "dropped for an empty array"
-_KINDS = {OBJECT: "an object", ARRAY: "an array", QUOTE: "a string"} | dict.fromkeys(b"tf", "true or false")
 
 
 @dataclass(frozen=True)
@@ -51,58 +52,19 @@ class Flat:
     """Where in the text each row's element starts."""
 
 
+@dataclass(frozen=True)
+class OrderedDate:
+    """A date that shows the order of day and month at a path, by where its element starts in the text."""
+
+    path: str
+    order: str
+    start: int
+
+
 class UnclearValue(RunError):
     """Fails the run at `start` in the text, whose place the caller knows."""
 
     start = 0
-
-
-@dataclass
-class Scope:
-    """Documents, or the elements of an exploded array, with what they take from those above them."""
-
-    node: Node
-    starts: Vector
-    indexes: list[Vector] = field(default_factory=list)
-    inherited: list[tuple[dict[str, pa.Array], Vector]] = field(default_factory=list)
-    reasons: dict[int, str] = field(default_factory=dict)
-
-    def refuse(self, rows: Vector, reason: str) -> None:
-        for row in np.flatnonzero(rows).tolist():
-            self.reasons.setdefault(row, reason)
-
-    def expect(self, kind: int, node: Node, path: Path) -> None:
-        """Refuses the values that hold something and are of another kind, as NULL would hide them."""
-        if (other := node.kinds != kind).any():
-            wrong = other & ~is_empty(node)
-            for found in np.unique(node.kinds[wrong]).tolist():
-                reason = f"{spell(path)}: is {_KINDS.get(found, 'a number')}, not {_KINDS[kind]}"
-                hint = "; explode it, or give a position" if found == ARRAY else ""
-                self.refuse(wrong & (node.kinds == found), reason + hint)
-
-    def follow(self, node: Node, at: Path, paths: Collection[Path]) -> dict[Path, Node]:
-        """The values at `paths`, all of which begin with `at`, the path of `node`."""
-        found = {at: node}
-        onward: dict[str | int, list[Path]] = defaultdict(list)
-        for path in paths:
-            if path != at:
-                onward[path[len(at)]].append(path)
-        keys = [step for step in onward if isinstance(step, str)]
-        members = node.members(keys) if keys else {}
-        if keys:
-            self.expect(OBJECT, node, at)
-        if len(keys) < len(onward):
-            self.expect(ARRAY, node, at)
-        for step, longer in onward.items():
-            child = members[step] if isinstance(step, str) else node.item(step)
-            self.refuse(child.repeated, f"{spell((*at, step))}: the key occurs more than once")
-            found |= self.follow(child, (*at, step), longer)
-        return found
-
-    def kept(self) -> Vector:
-        kept = np.ones(len(self.starts), bool)
-        kept[list(self.reasons)] = False
-        return kept
 
 
 @dataclass(frozen=True)
@@ -112,8 +74,8 @@ class Flattener:
     columns: Sequence[Wanted]
     keep_empty: bool = True
 
-    def flatten(self, text: Text, notes: Counter[Any]) -> Iterator[Flat | Refusal]:
-        """The rows and refusals of valid JSON. `notes` counts the documents, and the paths that they have."""
+    def flatten(self, text: Text, notes: Counter[Any]) -> Iterator[Flat | Refusal | OrderedDate]:
+        """What valid JSON gives. `notes` counts the documents, and the paths that they have."""
         for node in documents(text):
             notes[DOCUMENTS] += len(node.kinds)
             scope = Scope(node, node.spans()[0])
@@ -144,7 +106,7 @@ class Flattener:
     def _depth(self, path: Path) -> int:
         return sum(begins_with(path, array) for array in self.explode)
 
-    def _descend(self, scope: Scope, notes: Counter[Any]) -> Iterator[Flat | Refusal]:
+    def _descend(self, scope: Scope, notes: Counter[Any]) -> Iterator[Flat | Refusal | OrderedDate]:
         depth = len(scope.indexes)
         here = [column for column in self.columns if self._depth(column.path) == depth]
         below = self.explode[depth : depth + 1]
@@ -152,7 +114,12 @@ class Flattener:
         nodes = scope.follow(scope.node, at, [*below, *(column.path for column in here)])
         notes.update(path for path, node in nodes.items() if node.kinds.any())
         notes[depth] += bool(scope.node.kinds.any())
-        values = {column.name: _typed(column, nodes[column.path], scope) for column in here}
+        values = {}
+        for column in here:
+            typed = _typed(column, nodes[column.path], scope)
+            values[column.name] = typed.values
+            for order, row in typed.date_orders.items():
+                yield OrderedDate(spell(column.path), order, int(scope.starts[row]))
         if below:
             scope.expect(ARRAY, nodes[below[0]], below[0])
         kept = scope.kept()
@@ -188,7 +155,7 @@ class Flattener:
             yield Refusal(int(scope.starts[row]), int(ends[row]), reason + where)
 
 
-def _typed(column: Wanted, node: Node, scope: Scope) -> pa.Array:
+def _typed(column: Wanted, node: Node, scope: Scope) -> Typed:
     options, name = column.options, spell(column.path)
     start, end = node.spans()
     if column.index:
@@ -198,31 +165,16 @@ def _typed(column: Wanted, node: Node, scope: Scope) -> pa.Array:
         scope.refuse(huge, f"{name}: the value is larger than {MAX_VALUE >> 20} MB; explode it")
         text = pa.nulls(len(huge), pa.string()) if huge.all() else node.text(quotes=options.type == "variant")
     try:
-        values, reasons = _convert(text, node.kinds != QUOTE, options)
+        typed = from_json(text, node.kinds != QUOTE, options)
     except AmbiguousDate as error:
         unclear = UnclearValue(f"{name}: {error.message}", error.fix)
         unclear.start = int(scope.starts[error.index])
         raise unclear from None
-    if reasons is not None:
-        for row, reason in zip(
-            pc.indices_nonzero(reasons.is_valid()).to_pylist(), reasons.drop_null().to_pylist(), strict=True
-        ):
+    if (reasons := typed.reasons) is not None:
+        misfits = pc.indices_nonzero(reasons.is_valid()).to_pylist()
+        for row, reason in zip(misfits, reasons.drop_null().to_pylist(), strict=True):
             scope.reasons.setdefault(row, f"{name}: {reason}")
-    return values
-
-
-def _convert(text: pa.Array, bare: Vector, options: ValueOptions) -> tuple[Any, Any]:
-    """The values and their faults. A JSON number has its point whatever separators the strings have."""
-    if options.type == "variant":
-        options = options.model_copy(update={"type": "string"})  # It is known to be JSON already.
-    if not (options.field.numeric and (options.decimal_separator or options.thousands_separator)):
-        typed = from_text(text, options)
-        return typed.values, typed.reasons
-    plain = options.model_copy(update={"decimal_separator": None, "thousands_separator": None})
-    number, string, fine = from_text(text, plain), from_text(text, options), pa.nulls(len(text), pa.string())
-    return pc.if_else(bare, number.values, string.values), pc.if_else(
-        bare, *(fine if typed.reasons is None else typed.reasons for typed in (number, string))
-    )
+    return typed
 
 
 def _rows(scope: Scope, values: dict[str, pa.Array], kept: Vector) -> Iterator[Flat]:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from stages.formats.arrays import Vector
+from stages.formats.date_order import DateOrders, check_date_orders
 from stages.formats.json import pieces, tokens
 from stages.formats.json.documents import Documents
 from stages.formats.json.leaves import Shapes, survey
 from stages.formats.json.pack import Pack, packs
 from stages.formats.json.path import Path
 from stages.formats.json.pieces import Part
-from stages.formats.json.rows import DOCUMENTS, REFUSED, Flat, Flattener, UnclearValue
+from stages.formats.json.rows import DOCUMENTS, REFUSED, Flat, Flattener, Refusal, UnclearValue
 from stages.formats.json.tokens import Text
 from stages.model.columns import UNREAD_RECORD, Columns, Field
 from stages.model.errors import RunError
@@ -75,9 +76,14 @@ class JsonFiles:
 
 
 def _lines(pack: Pack[_Origin], at: Vector) -> Vector:
-    return np.add(
-        np.array([origin.line for origin in pack.origins])[pack.parts(at)], pack.lines_into_part(at)
-    )
+    first_lines = np.array([origin.line for origin in pack.origins])
+    return first_lines[pack.parts(at)] + pack.lines_into_part(at)
+
+
+def _place(pack: Pack[_Origin], start: int) -> tuple[str, int]:
+    """The file and line of one position in the text."""
+    at = np.array([start])
+    return pack.origins[pack.parts(at)[0]].file, int(_lines(pack, at)[0])
 
 
 @dataclass(frozen=True)
@@ -93,20 +99,22 @@ class JsonScan:
         return self.source.pieces(spread)
 
     def read(self, piece: Any) -> Iterator[Batch]:
+        orders = DateOrders()
         for pack in self.source.packs(piece):
             try:
-                yield from self._batches(pack)
+                yield from self._batches(pack, orders)
             except UnclearValue as error:
-                at = np.array([error.start])
-                place = f"{pack.origins[pack.parts(at)[0]].file}:{_lines(pack, at)[0]}"
-                raise RunError(f"{place}: {error.message}", error.fix) from None
+                file, line = _place(pack, error.start)
+                raise RunError(f"{file}:{line}: {error.message}", error.fix) from None
+        yield Batch(self.columns.arrow.empty_table(), None, orders.notes())
 
     def conclude(self, notes: Counter[Any]) -> Findings:
+        check_date_orders(notes)
         empty = [f"{file.path} is empty" for file in self.source.files if not file.size][:_MOST_NAMED]
         documents = notes[REFUSED] + notes[_BROKEN], notes[DOCUMENTS] + notes[_BROKEN]
         return Findings(self.flattener.tallies(notes), [*empty, *self.flattener.warnings(notes)], documents)
 
-    def _batches(self, pack: Pack[_Origin]) -> Iterator[Batch]:
+    def _batches(self, pack: Pack[_Origin], orders: DateOrders) -> Iterator[Batch]:
         notes: Counter[Any] = Counter()
         rejects = [
             (int(start), origin.reason, origin.record)
@@ -115,11 +123,13 @@ class JsonScan:
         ]
         notes[_BROKEN] = len(rejects)
         for found in self.flattener.flatten(pack.text, notes):
-            if not isinstance(found, Flat):
+            if isinstance(found, Flat):
+                yield Batch(self._rows(pack, found), self._rejects(pack, rejects))
+                rejects = []
+            elif isinstance(found, Refusal):
                 rejects.append((found.start, *_kept(pack.text[found.start : found.end], found.reason)))
-                continue
-            yield Batch(self._rows(pack, found), self._rejects(pack, rejects))
-            rejects = []
+            else:
+                orders.see(found.path, found.order, *_place(pack, found.start))
         yield Batch(self.columns.arrow.empty_table(), self._rejects(pack, rejects), notes)
 
     def _rows(self, pack: Pack[_Origin], flat: Flat) -> pa.Table:

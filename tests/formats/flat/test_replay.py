@@ -1,8 +1,8 @@
 import pytest
 
 from stages.formats.flat.options import FlatFormat
+from stages.formats.flat.reading import SURROUNDINGS
 from stages.formats.flat.replay import replay
-from stages.formats.flat.scan import SURROUNDINGS
 
 
 @pytest.mark.parametrize("sizes", [(None, 1 << 20), (4, 2)])

@@ -136,9 +136,8 @@ class Compiler:
 
     def _look_ahead(self, node: Node) -> Value:
         if (node.text.lower() == "lastrow") == bool(node.args):
-            raise ExpressionError(
-                f"wrong arguments for {node.text}", "write: LastRow() or LastRowInGroup(key, ...)"
-            )
+            fix = "write: LastRow() or LastRowInGroup(key, ...)"
+            raise ExpressionError(f"wrong arguments for {node.text}", fix)
         if "@iteration" in self.values:
             raise ExpressionError(f"{node.text} cannot be called in a loop", "call it in a stage variable")
         keys = [self.value(arg) for arg in node.args]
@@ -207,17 +206,15 @@ def check_calls(tree: Node) -> None:
 
 def _function(call: Node) -> Function:
     if (function := FUNCTIONS.get(call.text.lower())) is None:
-        nearest = suggest(
-            call.text, [*(known.name for known in FUNCTIONS.values()), "LastRow", "LastRowInGroup"]
-        )
+        known = [*(each.name for each in FUNCTIONS.values()), "LastRow", "LastRowInGroup"]
+        nearest = suggest(call.text, known)
         fix = nearest if nearest.startswith("did") else "docs/functions.md lists the functions"
         raise ExpressionError(f"unknown function {call.text}", _ELSEWHERE.get(call.text.lower(), fix))
     fewest, most = sum(not p.optional for p in function.parameters), len(function.parameters)
     if not fewest <= len(call.args) <= most:
         takes = f"{fewest} to {most} arguments" if fewest < most else f"{most} argument{'s' * (most != 1)}"
-        raise ExpressionError(
-            f"{function.name} takes {takes}, not {len(call.args)}", f"write: {function.usage}"
-        )
+        message = f"{function.name} takes {takes}, not {len(call.args)}"
+        raise ExpressionError(message, f"write: {function.usage}")
     return function
 
 

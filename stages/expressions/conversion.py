@@ -103,10 +103,8 @@ def _converted(plan: Plan, value: Value, type_: str, rounding: str | None) -> Va
 
 def _from_moment(plan: Plan, value: Value, type_: str) -> Value | None:
     if type_ == "string":
-        stamped = value.kind == "timestamp"
-        return value.becomes(
-            moments.iso_text(plan, value.sql) if stamped else f"CAST({value} AS string)", type_
-        )
+        text = moments.iso_text(plan, value.sql) if value.kind == "timestamp" else f"CAST({value} AS string)"
+        return value.becomes(text, type_)
     if (value.kind, type_) == ("date", "timestamp"):
         return value.becomes(moments.stamp(value), type_)
     if value.kind != "timestamp" or type_ not in moments.KINDS:
@@ -186,9 +184,8 @@ def fit(plan: Plan, value: Value, shape: Shape) -> Value:
     value = convert(plan, value, type_, shape.rounding)
     if shape.length:
         if type_ != "string":
-            raise ExpressionError(
-                f"length is for strings, and this is {type_}", "remove it, or add type: string"
-            )
+            fix = "remove it, or add type: string"
+            raise ExpressionError(f"length is for strings, and this is {type_}", fix)
         value = plan.share(value)
         cut = f"left({value}, {shape.length})"
         sql = cut if shape.pad is None else f"rpad({value}, {shape.length}, {literal(shape.pad)})"

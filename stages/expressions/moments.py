@@ -62,7 +62,8 @@ def read(plan: Plan, value: Value, kind: str, format_: str | None = None) -> Val
     """A string as a date, time or timestamp: in the format, or else ISO."""
     value = plan.share(value)
     # DataStage stops reading where the format ends.
-    rest = "([ T].*)?" if plan.datastage and kind == "date" else r"(\.[0-9]*)? *" if plan.datastage else " *"
+    ignored = "([ T].*)?" if kind == "date" else r"(\.[0-9]*)? *"
+    rest = ignored if plan.datastage else " *"
     if format_ is None:
         text = f"concat('1970-01-01 ', trim({value}))" if kind == "time" else f"trim({value})"
         text = f"IF({matches(value, f' *{ISO[kind]}{rest}')}, {text}, NULL)"
@@ -161,6 +162,6 @@ def _written(token: Token, moment: str) -> str:
     if token.names:
         names = (name.ljust(-token.align).rjust(token.align) for name in token.names)
         return f"elt({number}, {', '.join(map(literal, names))})"
-    return (
-        f"lpad({number}, {token.width}, '{token.fill}')" if token.width > 1 else f"CAST({number} AS string)"
-    )
+    if token.width > 1:
+        return f"lpad({number}, {token.width}, '{token.fill}')"
+    return f"CAST({number} AS string)"

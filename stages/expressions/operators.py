@@ -18,6 +18,8 @@ QUOTIENT_SCALE = 10
 """DataStage keeps this many decimals of a quotient."""
 _CHECKED = {"+": "try_add", "-": "try_subtract", "*": "try_multiply"}
 _CLASSES = {"X": "(?s:.)", "A": r"\p{L}", "N": "[0-9]"}
+_NOT_FOR_LIKE = re.compile(r"\.[*+]|\[.+\]|^\^|.\$$|^[^%*?|]*[*?|][^%]*$")
+"""The marks of a regular expression or a shell pattern. Beside a `%`, a `*`, `?` or `|` is just text."""
 
 
 def arithmetic(plan: Plan, operator: str, left: Value, right: Value) -> Value:
@@ -111,12 +113,10 @@ def comparable(plan: Plan, left: Value, right: Value) -> tuple[Value, Value]:
         right = as_number(plan, right)
     type_ = common_type([left.type, right.type])
     if type_ == "double" and left.field.numeric and right.field.numeric:
-        return left.becomes(f"CAST({left} AS double)", type_), right.becomes(
-            f"CAST({right} AS double)", type_
-        )
-    return convert(plan, replace(left, written=False), type_), convert(
-        plan, replace(right, written=False), type_
-    )
+        left, right = (side.becomes(f"CAST({side} AS double)", type_) for side in (left, right))
+    else:
+        left, right = (convert(plan, replace(side, written=False), type_) for side in (left, right))
+    return left, right
 
 
 def compare(plan: Plan, operator: str, left: Value, right: Value, nulls: str = "unknown") -> Value:
@@ -134,11 +134,7 @@ def match(plan: Plan, operator: str, text: Value, pattern: Value) -> Value:
     """LIKE, REGEXP or Matches. Each tests the whole string."""
     text, pattern = convert(plan, text, "string"), convert(plan, pattern, "string")
     if operator == "like":
-        if pattern.written and re.search(r"\.[*+]|\[.+\]|^\^|.\$$", pattern.constant or ""):
-            fix = "use % and _ as wildcards, or write REGEXP for LIKE"
-            raise ExpressionError("the LIKE pattern looks like a regular expression", fix)
-        plain = f"replace({pattern}, {literal(chr(92))}, {literal(chr(92) * 2)})"
-        return Value(f"({text} LIKE {plain})", "boolean", misfits_of([text, pattern]))
+        return _like(text, pattern)
     if pattern.constant is None:
         raise ExpressionError(f"the pattern of {operator.upper()} must be a constant")
     regex = pattern.constant
@@ -150,7 +146,17 @@ def match(plan: Plan, operator: str, text: Value, pattern: Value) -> Value:
     return text.becomes(matches(text, regex), "boolean")
 
 
+def _like(text: Value, pattern: Value) -> Value:
+    if pattern.written and _NOT_FOR_LIKE.search(pattern.constant or ""):
+        fix = "use % and _ as wildcards, REGEXP for a regular expression, or = for the exact text"
+        raise ExpressionError("the LIKE pattern looks like a regular expression or a file pattern", fix)
+    one, two = literal("\\"), literal("\\\\")
+    # To Spark a backslash is an escape, and here an ordinary character.
+    return Value(f"({text} LIKE replace({pattern}, {one}, {two}))", "boolean", misfits_of([text, pattern]))
+
+
 def _code(code: re.Match[str]) -> str:
+    """One code of a Matches pattern, such as `3N`, as a regular expression."""
     if code[0] == "~":
         raise ExpressionError("Matches does not take ~", "write Not(x Matches ...)")
     if code[1]:

@@ -17,6 +17,7 @@ from stages.expressions.syntax import ExpressionError, Node
 from stages.model.columns import ORDER, Field
 
 _KEEP, _STEP, _RESET = (Node("number", str(mode)) for mode in range(3))
+"""What a row does to the variable: its mode, which is 0, 1 or 2 in SQL."""
 _NOTHING = Node("call", "SetNull")
 _AMOUNT_DIGITS = 27
 """A sum of ten thousand million such amounts still fits a decimal."""

@@ -40,9 +40,8 @@ def add_loop(program: Program, compiler: Compiler, loop: Loop) -> tuple[Compiler
     plan, passes = program.plan, "1"
     with program.catching("loop", "while", subject="while"):
         count = plan.share(_passes(compiler, loop))
-        too_many = Misfit(
-            f"{count} > {MAX_PASSES}", f"asks for more than {MAX_PASSES:,} passes", answered=False
-        )
+        reason = f"asks for more than {MAX_PASSES:,} passes"
+        too_many = Misfit(f"{count} > {MAX_PASSES}", reason, answered=False)
         program.misfits += labelled("while", [*count.misfits, too_many])
         rejected = any_of(m.when for m in program.misfits if not (plan.datastage and m.answered))
         passes = plan.bind(f"IF({rejected}, 0, greatest({count}, 0))")
@@ -81,9 +80,8 @@ def add_output(program: Program, compiler: Compiler, port: str, output: Output, 
         subject = f"{port}.where" if port else "where"
         with program.catching(*at, "where", subject=subject):
             constraint = compiler.condition(parse(output.where))
-            program.misfits += only_if(
-                " AND ".join(conditions) or "true", labelled(subject, constraint.misfits)
-            )
+            reached = " AND ".join(conditions) or "true"
+            program.misfits += only_if(reached, labelled(subject, constraint.misfits))
             conditions.append(f"coalesce({constraint}, false)")
     program.exclusive &= output.otherwise or not program.branches
     branch = Branch(port, program.plan.bind(" AND ".join(conditions) or "true"))

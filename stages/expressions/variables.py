@@ -70,11 +70,13 @@ class Variables:
         return [other for other in self._used(name) if other == name or other in copies]
 
     def _in_order(self) -> list[str]:
-        needs = {
-            name: [other for other in self._used(name) if other in self._trees and other not in selves]
-            for name in self._trees
-            for selves in [self._selves(name)]
-        }
+        """Each variable after those that it reads. The ones in a cycle are reported, and left out."""
+        needs = {}
+        for name in self._trees:
+            selves = self._selves(name)
+            needs[name] = [
+                other for other in self._used(name) if other in self._trees and other not in selves
+            ]
         while True:
             try:
                 return [name for name in TopologicalSorter(needs).static_order() if name in needs]
@@ -96,9 +98,8 @@ class Variables:
         if len({self.declared[other].initial for other in selves}) > 1:
             raise ExpressionError(f"{' and '.join(selves)} start differently", "give them one initial value")
         lowered = {other.lower() for other in selves}
-        return recurrence.recurrent(
-            compiler, tree, lowered, variable, self._starts.get(selves[0]), self.within
-        )
+        start = self._starts.get(selves[0])
+        return recurrence.recurrent(compiler, tree, lowered, variable, start, self.within)
 
     def _current(self, name: str) -> Value:
         if name not in self.values:
@@ -108,11 +109,9 @@ class Variables:
     def _inherited(self, name: str) -> Value:
         """A variable that uses a failed one fails too, so that nothing of that row is carried on."""
         value, failed = self._current(name), recurrence.failed(self.outer.plan, self.values[name])
-        return (
-            value
-            if failed == "false"
-            else replace(value, misfits=(Misfit(self.outer.plan.bind(failed), "", False),))
-        )
+        if failed == "false":
+            return value
+        return replace(value, misfits=(Misfit(self.outer.plan.bind(failed), "", answered=False),))
 
     def _previous(self, name: str) -> Value:
         value, plan = self._current(name), self.outer.plan

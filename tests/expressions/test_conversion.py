@@ -64,6 +64,9 @@ def test_what_only_datastage_takes(spark):
         'StringToDate(day, "%dd/%mm/%yy")': "1945-01-01",
         "digits * 2": "24.0",
         "digits > 9": "true",
+        'Field(day, "/0", 2)': Unfit("several characters", "01"),
+        'Trim(digits, "12", "L")': Unfit("several characters", "2"),
+        'PadString(digits, "ab", 2)': Unfit("several characters", "12aa"),
         "1 / (digits - 12)": Unfit("divides by zero", None),
     }
     found = evaluate(

@@ -9,7 +9,7 @@ from functools import partial
 from stages.expressions import moments, numbers
 from stages.expressions.conversion import convert
 from stages.expressions.functions.table import Call, Table, one_of
-from stages.expressions.plan import Value, any_of, literal
+from stages.expressions.plan import Value, any_of
 from stages.expressions.syntax import ExpressionError, refusing
 from stages.model.columns import Field, parse_type
 
@@ -123,7 +123,7 @@ add("RawLength(raw: binary) -> int", "The number of bytes.", "length({raw})")
 def _raw_to_string(call: Call, raw: Value) -> Value:
     # Spark's cast keeps any bytes. A regular expression decodes them, which changes all but UTF-8.
     text = f"CAST({raw} AS string)"
-    decoded = f"regexp_replace({text}, {literal(chr(92) + 'A')}, '')"
+    decoded = f"regexp_replace({text}, '^', '')"
     sql = f"IF(CAST({decoded} AS binary) = {raw}, {text}, NULL)"
     return call.plan.checked(sql, "string", [raw], "is not UTF-8")
 

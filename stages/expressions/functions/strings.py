@@ -12,11 +12,13 @@ add, define = table.add, table.define
 MAX_REPEATED = 10_000_000
 _BLANKS = literal(" \t")
 _BLANK_RUN, _WHITE_RUN = literal(r"[ \t]+"), literal(r"\s+")
+_DOUBLE_QUOTE, _SINGLE_QUOTE = literal('"'), literal("'")
 
 
 def _pattern(text: object) -> str:
     """A regular expression for exactly this text."""
-    return f"regexp_replace({text}, '[^A-Za-z0-9]', {literal(chr(92) * 2 + '$0')})"
+    after_a_backslash = literal(r"\\$0")
+    return f"regexp_replace({text}, '[^A-Za-z0-9]', {after_a_backslash})"
 
 
 def _flag(condition: str) -> str:
@@ -37,12 +39,8 @@ add(
     "n characters from start; also `text[start, n]`. A start below 1 is 1.",
     f"substr({{text}}, {at_least('{start}', 1)}, {at_least('{n}', 0)})",
 )
-add(
-    "DQuote(text) -> string", "In double quotes.", f"concat({literal(chr(34))}, {{text}}, {literal(chr(34))})"
-)
-add(
-    "SQuote(text) -> string", "In single quotes.", f"concat({literal(chr(39))}, {{text}}, {literal(chr(39))})"
-)
+add("DQuote(text) -> string", "In double quotes.", f"concat({_DOUBLE_QUOTE}, {{text}}, {_DOUBLE_QUOTE})")
+add("SQuote(text) -> string", "In single quotes.", f"concat({_SINGLE_QUOTE}, {{text}}, {_SINGLE_QUOTE})")
 add("TrimB(text) -> string", "Without trailing spaces and tabs.", f"trim(TRAILING {_BLANKS} FROM {{text}})")
 add("TrimF(text) -> string", "Without leading spaces and tabs.", f"trim(LEADING {_BLANKS} FROM {{text}})")
 add("TrimLeadingTrailing(text) -> string", "Without either.", f"trim(BOTH {_BLANKS} FROM {{text}})")
@@ -59,7 +57,7 @@ add(
 
 
 @define(
-    'Trim(text, character?, option: constant = "R") -> string',
+    'Trim(text, character: character?, option: constant = "R") -> string',
     "Strips spaces and tabs, or the character, from the ends **and squeezes inner runs to one** (R). Other "
     "options: A all, B both ends, L leading, T trailing; D, F, E are R, L, T for spaces and tabs.",
 )
@@ -67,27 +65,27 @@ def _trim(call: Call, text: Value, character: Value | None, option: str) -> str:
     option = one_of(option, list("ABDEFLRT"), "Trim option")
     if character is None or option == "D":
         return f"trim(regexp_replace({text}, {_BLANK_RUN}, ' '))"
-    one = _BLANKS if option in "EF" else f"left({character}, 1)"
+    stripped = _BLANKS if option in "EF" else character
     if option == "A":
-        return f"replace({text}, {one}, '')"
+        return f"replace({text}, {stripped}, '')"
     if option == "R":
-        run = f"concat('(', {_pattern(one)}, ')', {literal(chr(92) + '1+')})"
-        return f"trim(BOTH {one} FROM regexp_replace({text}, {run}, {literal('$1')}))"
-    return (
-        f"trim({'BOTH' if option == 'B' else 'LEADING' if option in 'LF' else 'TRAILING'} {one} FROM {text})"
-    )
+        again = literal(r"\1+")
+        run = f"concat('(', {_pattern(stripped)}, ')', {again})"
+        return f"trim(BOTH {stripped} FROM regexp_replace({text}, {run}, {literal('$1')}))"
+    side = {"B": "BOTH", "L": "LEADING", "F": "LEADING", "T": "TRAILING", "E": "TRAILING"}[option]
+    return f"trim({side} {stripped} FROM {text})"
 
 
 @define(
-    "Field(text, delimiter, n: count, fields: count = 1) -> string",
+    "Field(text, delimiter: character, n: count, fields: count = 1) -> string",
     'The nth field, or several with their delimiters; "" if there is none. The delimiter is one character.',
 )
 def _field(call: Call, text: Value, delimiter: Value, n: Value, fields: Value) -> str:
-    one = f"left({delimiter}, 1)"
     if fields.constant == "1":
-        return f"split_part({text}, {one}, {at_least(n, 1)})"
-    pieces = f"IF({one} = '' AND {text} IS NOT NULL, array({text}), split({text}, {_pattern(one)}, -1))"
-    return f"array_join(slice({pieces}, {at_least(n, 1)}, {at_least(fields, 1)}), {one})"
+        return f"split_part({text}, {delimiter}, {at_least(n, 1)})"
+    whole = f"{delimiter} = '' AND {text} IS NOT NULL"
+    pieces = f"IF({whole}, array({text}), split({text}, {_pattern(delimiter)}, -1))"
+    return f"array_join(slice({pieces}, {at_least(n, 1)}, {at_least(fields, 1)}), {delimiter})"
 
 
 @define("Index(text, part, n: count = 1) -> int", "Where the nth match of part starts; 0 if there is none.")
@@ -153,10 +151,12 @@ def _space(call: Call, n: Value) -> Value:
     return _repeated(call, Value("' '", "string", constant=" "), n)
 
 
-@define("PadString(text, character, n: count) -> string", "**Appends** n characters; it does not pad to n.")
+@define(
+    "PadString(text, character: character, n: count) -> string",
+    "**Appends** n characters; it does not pad to n.",
+)
 def _pad(call: Call, text: Value, character: Value, n: Value) -> Value:
-    one = Value(f"left({character}, 1)", "string", constant=character.constant and character.constant[0])
-    padding = _repeated(call, one, n)
+    padding = _repeated(call, character, n)
     return padding.becomes(f"concat({text}, {padding})", "string")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from stages.expressions.conversion import as_number, convert, typed
-from stages.expressions.plan import Plan, Value, misfits_of
+from stages.expressions.plan import Misfit, Plan, Value, misfits_of
 from stages.expressions.syntax import ExpressionError
 from stages.model.errors import suggest
 
@@ -33,7 +33,8 @@ class Call:
 class Parameter:
     name: str
     type: str
-    """A column type; or `number`, `any`, `count` (a whole number), or `constant` (text known in advance)."""
+    """A column type, `number` or `any`; or `count` (a whole number), `character` (text of at most one), or
+    `constant` (text known in advance)."""
     optional: bool
     default: str | None
 
@@ -48,6 +49,8 @@ class Parameter:
             return value.constant
         if self.type == "count":
             return _count(plan, value)
+        if self.type == "character":
+            return _character(plan, convert(plan, value, "string"))
         if self.type in ("number", "double"):
             value = as_number(plan, value)
         return value if self.type in ("number", "any") else convert(plan, value, self.type)
@@ -60,6 +63,19 @@ def _count(plan: Plan, value: Value) -> Value:
         return typed(str(max(-_FAR, min(int(value.constant), _FAR))), "int")
     sql = f"CAST(IF({value} > {_FAR}, {_FAR}, {at_least(value, -_FAR)}) AS int)"
     return value.becomes(sql, "int")
+
+
+def _character(plan: Plan, value: Value) -> Value:
+    """Longer text does not fit. DataStage's answer for it is its first character."""
+    if value.constant is not None:
+        if len(value.constant) <= 1:
+            return value
+        if not plan.datastage:
+            fix = "first turn it into one character with Change(text, old, new)"
+            raise ExpressionError(f"it must be one character, not {len(value.constant)}", fix)
+    value = plan.share(value)
+    several = Misfit(f"length({value}) > 1", "has several characters where a function takes one")
+    return value.becomes(f"left({value}, 1)", "string", several)
 
 
 @dataclass(frozen=True)
@@ -84,9 +100,8 @@ class Function:
             try:
                 arg = parameter.take(plan, values[index] if index < len(values) else None)
             except ExpressionError as error:
-                raise ExpressionError(
-                    f"{parameter.name} of {self.usage}: {error.message}", error.fix
-                ) from None
+                message = f"{parameter.name} of {self.usage}: {error.message}"
+                raise ExpressionError(message, error.fix) from None
             once = isinstance(self.code, str) and self.code.count(f"{{{parameter.name}}}") < 2
             args[parameter.name] = plan.share(arg) if isinstance(arg, Value) and not once else arg
         if isinstance(self.code, str):
@@ -96,9 +111,8 @@ class Function:
         result = Value(f"({result})", self.result) if isinstance(result, str) else result
         if self.tests:
             return result
-        return replace(
-            result, misfits=misfits_of([*(a for a in args.values() if isinstance(a, Value)), result])
-        )
+        operands = [arg for arg in args.values() if isinstance(arg, Value)]
+        return replace(result, misfits=misfits_of([*operands, result]))
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from stages.model.columns import HIDDEN, ORDER
@@ -19,10 +18,8 @@ NUMBER = HIDDEN + "number"
 """A row's position on its link: a bigint, from 1."""
 FEW = 100_000
 """Up to this many rows, one task is quicker than sharing the work out."""
-
-# A block is a stretch of ORDER values. They are unique, so it holds at most 2 ** _BLOCK_BITS rows.
+BLOCK = HIDDEN + "block"
 _BLOCK_BITS = 20
-_BLOCK = HIDDEN + "block"
 
 
 def in_sequence(rows: Rows, context: Context) -> DataFrame:
@@ -45,35 +42,28 @@ def numbered(rows: Rows, context: Context) -> DataFrame:
     if rows.count <= FEW:
         return frame.withColumn(NUMBER, position(col(ORDER)) if rows.ordered else col(ORDER))
     size, first = F.count(F.lit(1)).alias("size"), F.min(ORDER).alias("first")
-    blocks = frame.groupBy(_block().alias(_BLOCK)).agg(size, first, F.max(ORDER).alias("last"))
+    blocks = frame.groupBy(block().alias(BLOCK)).agg(size, first, F.max(ORDER).alias("last"))
     [gaps] = context.measure(blocks, [F.max(col("last") - col("first") + 1 - col("size"))])
     if gaps:
-        return running_counts(frame, {NUMBER: F.lit(True)}, rows.count)
+        return _counted(frame)
     # Without gaps, a number is ORDER plus its block's shift, and no row has to move.
-    shift = F.sum("size").over(_so_far(_BLOCK)) - col("last")
-    shifts = F.broadcast(blocks.select(_BLOCK, shift.alias(NUMBER)))
-    shifted = frame.withColumn(_BLOCK, _block()).join(shifts, _BLOCK)
-    return shifted.withColumn(NUMBER, col(ORDER) + col(NUMBER)).drop(_BLOCK)
+    shift = F.sum("size").over(_so_far(BLOCK)) - col("last")
+    shifts = F.broadcast(blocks.select(BLOCK, shift.alias(NUMBER)))
+    shifted = frame.withColumn(BLOCK, block()).join(shifts, BLOCK)
+    return shifted.withColumn(NUMBER, col(ORDER) + col(NUMBER)).drop(BLOCK)
 
 
-def running_counts(frame: DataFrame, conditions: Mapping[str, Column], size: int) -> DataFrame:
-    """The frame with a column for each condition: how many rows up to and including this one meet it.
-
-    The frame is read twice, so it needs an ORDER as `in_sequence` gives it. It has at most `size` rows.
-    """
-    counts = {name: F.count(F.when(condition, 1)) for name, condition in conditions.items()}
-    if size <= FEW:
-        return frame.withColumns({name: count.over(_so_far(ORDER)) for name, count in counts.items()})
-    earlier = {name: f"{HIDDEN}earlier_{index}" for index, name in enumerate(counts)}
-    frame = frame.withColumn(_BLOCK, _block())
-    blocks = frame.groupBy(_BLOCK).agg(*(count.alias(earlier[name]) for name, count in counts.items()))
-    starts = blocks.withColumns({n: F.sum(n).over(_so_far(_BLOCK)) - col(n) for n in earlier.values()})
-    within = _so_far(ORDER).partitionBy(_BLOCK)
-    totals = {name: col(earlier[name]) + count.over(within) for name, count in counts.items()}
-    return frame.join(F.broadcast(starts), _BLOCK).withColumns(totals).drop(_BLOCK, *earlier.values())
+def _counted(frame: DataFrame) -> DataFrame:
+    """Numbers each block in a task of its own, starting from the sizes of the blocks before it."""
+    frame = frame.withColumn(BLOCK, block())
+    sizes = frame.groupBy(BLOCK).agg(F.count(F.lit(1)).alias(NUMBER))
+    earlier = sizes.withColumn(NUMBER, F.sum(NUMBER).over(_so_far(BLOCK)) - col(NUMBER))
+    within = F.row_number().over(windows.Window.partitionBy(BLOCK).orderBy(ORDER))
+    return frame.join(F.broadcast(earlier), BLOCK).withColumn(NUMBER, col(NUMBER) + within).drop(BLOCK)
 
 
-def _block() -> Column:
+def block() -> Column:
+    """Which stretch of ORDER values a row is in. They are unique, so a stretch has few enough for a task."""
     return F.shiftright(col(ORDER), _BLOCK_BITS)
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from stages.expressions.plan import NUMBER, Plan, Step
 from stages.library import _numbering
-from stages.model.columns import HIDDEN, ORDER
+from stages.library._numbering import BLOCK, block
+from stages.model.columns import ORDER
 from stages.model.lazy import F
 from stages.model.rows import Rows
 
@@ -16,9 +17,6 @@ if TYPE_CHECKING:
 
     from stages.model.context import Context
 
-_BLOCK = HIDDEN + "stretch"
-_BLOCK_BITS = 20
-"""ORDER is unique, so a block of its values holds at most 2 ** this many rows."""
 _PASSES = 100
 """A loop's number of passes is not known until it runs. This many are allowed for."""
 
@@ -33,9 +31,7 @@ def computed(plan: Plan, rows: Rows, context: Context) -> DataFrame:
         if layer and layer[0].name == ORDER:
             frame, size = frame.withColumn(ORDER, F.expr(layer[0].sql)), size * _PASSES
             continue
-        scans = (
-            [step for step in layer if step.kind in ("sum", "last", "next")] if size > _numbering.FEW else []
-        )
+        scans = [step for step in layer if step.kind in ("sum", "last", "next") and size > _numbering.FEW]
         if scans:
             # A scan reads its frame twice, so each further one would double the work before it.
             frame, costly = _scanned(context.settle(frame).frame if costly else frame, scans), True
@@ -52,24 +48,23 @@ def _sql(step: Step) -> str:
 
 def _scanned(frame: DataFrame, scans: list[Step]) -> DataFrame:
     """Scans each block of rows in a task of its own, starting from a summary of the blocks before it."""
-    frame = frame.withColumn(_BLOCK, F.shiftright(ORDER, _BLOCK_BITS))
+    frame = frame.withColumn(BLOCK, block())
     summaries = [F.expr(f"{_summary(step)} AS {step.name}") for step in scans]
-    blocks = frame.groupBy(F.col(_BLOCK).alias(ORDER)).agg(*summaries)
+    blocks = frame.groupBy(F.col(BLOCK).alias(ORDER)).agg(*summaries)
     carried = [f"{replace(step, sql=step.name).over()} AS {step.name}_start" for step in scans]
-    starts = blocks.selectExpr(f"{ORDER} AS {_BLOCK}", *carried)
+    starts = blocks.selectExpr(f"{ORDER} AS {BLOCK}", *carried)
     values = [
-        f"CAST({step.over(_BLOCK)} + {step.name}_start AS {step.type}) AS {step.name}"
+        f"CAST({step.over(BLOCK)} + {step.name}_start AS {step.type}) AS {step.name}"
         if step.kind == "sum"
-        else f"coalesce({step.over(_BLOCK)}, {step.name}_start) AS {step.name}"
+        else f"coalesce({step.over(BLOCK)}, {step.name}_start) AS {step.name}"
         for step in scans
     ]
-    scanned = frame.join(F.broadcast(starts), _BLOCK).selectExpr("*", *values)
-    return scanned.drop(_BLOCK, *(f"{step.name}_start" for step in scans))
+    scanned = frame.join(F.broadcast(starts), BLOCK).selectExpr("*", *values)
+    return scanned.drop(BLOCK, *(f"{step.name}_start" for step in scans))
 
 
 def _summary(step: Step) -> str:
     if step.kind == "sum":
         return f"sum({step.sql})"
-    return (
-        f"{'max_by' if step.kind == 'last' else 'min_by'}({step.sql}, IF({step.sql} IS NULL, NULL, {ORDER}))"
-    )
+    nearest = "max_by" if step.kind == "last" else "min_by"
+    return f"{nearest}({step.sql}, IF({step.sql} IS NULL, NULL, {ORDER}))"

@@ -26,22 +26,17 @@ if TYPE_CHECKING:
     from stages.model.context import Context
 
 CHANGES = "changes"
-_TIME, _LATE, _CONFLICT, _VERSION, _KEY, _OLD_KEY, _END, _LAST, _KEPT, _ROW, _FIRST = (
-    HIDDEN + name
-    for name in (
-        "time",
-        "late",
-        "conflict",
-        "version",
-        "key",
-        "old_key",
-        "end",
-        "last",
-        "kept",
-        "row",
-        "first",
-    )
-)
+_TIME = HIDDEN + "time"  # Since when a row is true, or when a version starts.
+_END = HIDDEN + "end"  # When the next version starts.
+_LATE = HIDDEN + "late"
+_CONFLICT = HIDDEN + "conflict"  # The row differs from another of its member and time.
+_VERSION = HIDDEN + "version"
+_FIRST = HIDDEN + "first"  # The version is its member's oldest.
+_KEY = HIDDEN + "key"  # The surrogate key of a new version.
+_OLD_KEY = HIDDEN + "old_key"  # That of the member's current version.
+_ROW = HIDDEN + "row"  # The tracked values of a version's last row.
+_LAST = HIDDEN + "last"  # Those of the member's last row.
+_KEPT = HIDDEN + "kept"  # Those that overwrite the type 1 columns of stored versions.
 
 
 class Versions:
@@ -49,9 +44,8 @@ class Versions:
         self, stage: SlowlyChangingDimension, source: Rows, dimension: Rows, context: Context
     ) -> None:
         self.stage, self.source, self.context, self.columns = stage, source, context, dimension.columns
-        self.old = Operand(
-            0, dimension, stage.keys, [stage.compared(self.columns[key]) for key in stage.keys]
-        )
+        compared = [stage.compared(self.columns[key]) for key in stage.keys]
+        self.old = Operand(0, dimension, stage.keys, compared)
         self.key = self.columns[stage.surrogate_key]
         self.member = [f"{HIDDEN}member_{at}" for at in range(len(stage.keys))]
 
@@ -101,16 +95,12 @@ class Versions:
         stage, old = self.stage, self.old
         time = self.source.col(stage.effective) if stage.effective else F.lit(str(self.context.at))
         members = dict(zip(self.member, self._compared(stage.keys), strict=True))
-        frame = in_sequence(self.source, self.context).withColumns(
-            {**members, _TIME: time.cast("timestamp_ntz")}
-        )
-        frame = frame.join(
-            old.frame.where(self._is_current(old)), same(map(col, self.member), old.keys), "left"
-        )
-        late = (
-            col(_TIME) < old.col(stage.valid_from).cast("timestamp_ntz") if stage.valid_from else F.lit(False)
-        )
-        frame = frame.withColumn(_LATE, F.coalesce(late, F.lit(False)))
+        frame = in_sequence(self.source, self.context)
+        frame = frame.withColumns({**members, _TIME: time.cast("timestamp_ntz")})
+        current = old.frame.where(self._is_current(old))
+        frame = frame.join(current, same(map(col, self.member), old.keys), "left")
+        since = old.col(stage.valid_from) if stage.valid_from else F.lit(None)
+        frame = frame.withColumn(_LATE, F.coalesce(col(_TIME) < since.cast("timestamp_ntz"), F.lit(False)))
         in_time = windows.Window.partitionBy(*self.member, _LATE).orderBy(_TIME, ORDER)
 
         def as_before(values: list[Column]) -> Column:
@@ -143,14 +133,12 @@ class Versions:
 
     def _versions(self, steps: DataFrame) -> DataFrame:
         """A row for each version: its start and end, its last row, and its member's last row."""
-        tracked = F.struct(
-            *(self.source.col(name).alias(f"c{at}") for at, name in enumerate(self.stage.tracked))
-        )
+        tracked = [self.source.col(name).alias(f"c{at}") for at, name in enumerate(self.stage.tracked)]
         versions = steps.groupBy(*self.member, _VERSION).agg(
             F.min(_TIME).alias(_TIME),
             F.min(ORDER).alias(ORDER),
             F.min(_OLD_KEY).alias(_OLD_KEY),
-            F.max_by(tracked, F.struct(_TIME, ORDER)).alias(_ROW),
+            F.max_by(F.struct(*tracked), F.struct(_TIME, ORDER)).alias(_ROW),
         )
         in_turn = windows.Window.partitionBy(*self.member).orderBy(_VERSION)
         whole = in_turn.rowsBetween(windows.Window.unboundedPreceding, windows.Window.unboundedFollowing)
@@ -176,9 +164,8 @@ class Versions:
         stage, values = self.stage, {}
         if stage.valid_to:
             end = col(_END).cast(self.columns[stage.valid_to].spark_type)
-            values[stage.valid_to] = F.when(ends, end).otherwise(
-                self._open_end if valid_to is None else valid_to
-            )
+            unchanged = self._open_end if valid_to is None else valid_to
+            values[stage.valid_to] = F.when(ends, end).otherwise(unchanged)
         if stage.current:
             flag = self._flag(current=True) if current is None else current
             values[stage.current] = F.when(ends, self._flag(current=False)).otherwise(flag)

@@ -86,7 +86,5 @@ class ChangeApply(Changing):
         for field in columns:
             name, type_ = field.name, field.spark_type
             old = (before.col(name) if name in before.rows.columns else F.lit(None)).cast(type_)
-            new = (
-                F.when(col(_CHANGED), change.col(name).cast(type_)).otherwise(old) if name in changed else old
-            )
-            yield new.alias(name)
+            new = change.col(name).cast(type_) if name in changed else old
+            yield F.when(col(_CHANGED), new).otherwise(old).alias(name)

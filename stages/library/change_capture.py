@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from stages.model.stage import Outputs
 
 Kind = Annotated[Literal["copy", "insert", "delete", "edit"], AnyCase]
+_NOWHERE = "-"
+"""No port has this name: the rows are counted, and go no further."""
 
 
 class ChangeCapture(Changing):
@@ -68,13 +70,12 @@ class ChangeCapture(Changing):
             .otherwise(codes["edit"])
         )
         values = [_latest(field, after, before) for field in self._columns(columns_of(inputs))]
-        frame = ours.join(theirs, same(our_keys, their_keys), "full").select(
-            *values, code.alias(self.code_column)
-        )
+        frame = ours.join(theirs, same(our_keys, their_keys), "full")
+        frame = frame.select(*values, code.alias(self.code_column))
         code = col(self.code_column)
         return Routed(
             frame,
-            port=F.when(~code.isin([codes[kind] for kind in self.keep]), "-"),
+            port=F.when(~code.isin([codes[kind] for kind in self.keep]), _NOWHERE),
             tallies={kind: code == number for kind, number in codes.items()},
         )
 

@@ -54,9 +54,8 @@ class Checksum(Stage):
     def apply(self, inputs: Inputs[Rows], context: Context) -> Outputs:
         text = F.concat_ws("|", *map(self._text, self._hashed(inputs.main.columns)), F.lit(""))
         digest = F.md5(text) if self.algorithm == "md5" else F.sha2(text, 256)
-        return inputs.main.frame.withColumns(
-            {self.column: digest} | ({self.buffer: text} if self.buffer else {})
-        )
+        buffer = {self.buffer: text} if self.buffer else {}
+        return inputs.main.frame.withColumns({self.column: digest, **buffer})
 
     def _text(self, field: Field) -> Column:
         if field.type == "binary":

@@ -53,9 +53,9 @@ class Filter(ProgramStage):
         if not self._clauses():
             yield Problem((), "where or outputs is required", "write, for example: where: AMOUNT > 0")
         names: dict[OptionPath, str] = {("outputs", name): name for name in self.outputs}
-        yield from port_problems(
-            names | ({("otherwise",): self.otherwise} if self.otherwise else {}), (REJECTS,)
-        )
+        if self.otherwise:
+            names["otherwise",] = self.otherwise
+        yield from port_problems(names, (REJECTS,))
         yield from super().check(folder)
 
     def expressions(self) -> Iterator[tuple[OptionPath, str, str | None]]:
@@ -70,8 +70,7 @@ class Filter(ProgramStage):
                 test = compiler.condition(parse(clause or ""))
                 reached = f"NOT {any_of(b.takes for b in program.branches)}" if self.first_match else "true"
                 program.misfits += only_if(reached, labelled(subject, test.misfits))
-                program.branches.append(
-                    Branch(port, plan.bind(f"coalesce({test}, false)"), program.unchanged())
-                )
+                takes = plan.bind(f"coalesce({test}, false)")
+                program.branches.append(Branch(port, takes, program.unchanged()))
         program.add_otherwise(self.otherwise)
         return program

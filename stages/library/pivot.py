@@ -53,9 +53,8 @@ class Pivot(Stage):
 
     def check(self, folder: str) -> Iterator[Problem]:
         if bool(self.to_rows) == bool(self.to_columns):
-            yield Problem(
-                (), "needs either to_rows or to_columns", "write, for example: to_rows: {X: [A, B]}"
-            )
+            fix = "write, for example: to_rows: {X: [A, B]}"
+            yield Problem((), "needs either to_rows or to_columns", fix)
             return
         others = ("keys", "by", "values", "overflow") if self.to_rows else ("label",)
         for option in self.model_fields_set.intersection(others):
@@ -118,9 +117,9 @@ class Pivot(Stage):
     def _columns(self, rows: Rows, context: Context) -> Outputs:
         frame = self._placed(rows, context)
         fits = col(_SLOT).isNotNull() & ((col(_PAGE) == 0) | F.lit(self.overflow == "new_row"))
-        reason = (
-            f"{self.by} has an unlisted or repeated value" if self.by else "a key has more rows than columns"
-        )
+        reason = "a key has more rows than columns"
+        if self.by:
+            reason = f"{self.by} has an unlisted or repeated value"
         if self.overflow != "drop" and (self.by or self.overflow == "fail"):
             [count] = context.measure(frame, [F.count(F.when(~fits, 1))])
             fix = "list more columns, aggregate the rows first, or set overflow: drop"

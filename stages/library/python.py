@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
-from stages.library._way_out import WayOut
+from stages.library._own_code import OwnCode
 from stages.model.errors import Problem, RunError, StagesError, suggest
 from stages.model.rows import Inputs, Rows
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from stages.model.stage import Outputs
 
 
-class Python(WayOut):
+class Python(OwnCode):
     """Calls `function(*frames, **args)` with the DataFrames of `from`, and gives the DataFrame it returns."""
 
     function: str

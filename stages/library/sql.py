@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from stages.library._way_out import WayOut
+from stages.library._own_code import OwnCode
 from stages.model.columns import HIDDEN, ORDER, quoted
 from stages.model.errors import Problem, suggest
 from stages.model.lazy import F
@@ -20,22 +20,11 @@ if TYPE_CHECKING:
     from stages.model.context import Context
     from stages.model.stage import Outputs
 
-_UNSTEADY = frozenset(
-    {
-        "current_date",
-        "current_timestamp",
-        "curdate",
-        "now",
-        "localtimestamp",
-        "rand",
-        "randn",
-        "random",
-        "uuid",
-    }
-)
+_CLOCKS = ("current_date", "current_timestamp", "curdate", "now", "localtimestamp")
+_DRAWS = ("rand", "randn", "random", "uuid")
 
 
-class Sql(WayOut):
+class Sql(OwnCode):
     """Gives the result of one query, whose tables are the links in `from`. A final ORDER BY is kept."""
 
     needs_input: ClassVar[bool] = False
@@ -58,9 +47,8 @@ class Sql(WayOut):
                 name = ".".join(part.name for part in table.parts)
                 yield Problem(("query",), f"{name} is none of the links in from", suggest(name, self.from_))
         for call in tree.find_all(exp.Func):
-            if (
-                name := (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
-            ) in _UNSTEADY:
+            name = (call.name if isinstance(call, exp.Anonymous) else call.sql_name()).lower()
+            if name in (*_CLOCKS, *_DRAWS):
                 message = f"{name} gives another result on every run, a retry included"
                 yield Problem(("query",), message, "pass the value as a parameter", warning=True)
 
@@ -71,10 +59,8 @@ class Sql(WayOut):
         try:
             trees = [t for t in sqlglot.parse(self.query, "spark") if t and not isinstance(t, exp.Semicolon)]
         except sqlglot.ParseError as error:
-            first = error.errors[0]
-            raise ValueError(
-                f"cannot read the query at its line {first['line']}, near {first['highlight']}"
-            ) from None
+            line, near = error.errors[0]["line"], error.errors[0]["highlight"]
+            raise ValueError(f"cannot read the query at its line {line}, near {near}") from None
         except sqlglot.TokenError:
             raise ValueError("cannot read the query\nclose its quotes and comments") from None
         if len(trees) != 1 or not isinstance(trees[0], exp.Query):

@@ -49,21 +49,20 @@ class Switch(ProgramStage):
 
     def program(self, columns: Columns, plan: Plan) -> Program:
         program, selector = Program(plan, columns), column(columns[self.column])
-        fold = "{}" if self.case_sensitive or selector.kind != "string" else "lower({})"
+        caseless = not self.case_sensitive and selector.kind == "string"
+        compared = f"lower({selector})" if caseless else selector.sql
         owners: dict[str, str] = {}
         for port, texts in {**self.cases, _DISCARDED: self.discard}.items():
+            at = ("discard",) if port == _DISCARDED else ("cases", port)
             values = []
             for index, text in enumerate(texts):
-                with program.catching(*(("discard",) if port == _DISCARDED else ("cases", port)), index):
+                with program.catching(*at, index):
                     value = typed(text, selector.type)
-                    if owners.setdefault(value.sql if fold == "{}" else text.lower(), port) != port:
-                        raise ExpressionError(
-                            f"{text} is listed twice", "a row takes one output; or use a Filter"
-                        )
-                    values.append(fold.format(value))
-            takes = (
-                f"coalesce({fold.format(selector)} IN ({', '.join(values)}), false)" if values else "false"
-            )
+                    if owners.setdefault(text.lower() if caseless else value.sql, port) != port:
+                        fix = "a row takes one output; or use a Filter"
+                        raise ExpressionError(f"{text} is listed twice", fix)
+                    values.append(f"lower({value})" if caseless else value.sql)
+            takes = f"coalesce({compared} IN ({', '.join(values)}), false)" if values else "false"
             reason = "has a value to discard" if port == _DISCARDED else ""
             program.branches.append(Branch(port, plan.bind(takes), program.unchanged(), reason=reason))
         program.add_otherwise(self.otherwise)

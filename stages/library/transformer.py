@@ -77,9 +77,8 @@ class Transformer(Output, ProgramStage):
         for port, output in self._outputs().items():
             at = ("outputs", port) if port else ()
             yield (*at, "where"), f"{port}.where" if port else "where", output.where
-            yield from (
-                ((*at, "columns", name, "value"), name, d.value) for name, d in output.columns.items()
-            )
+            for name, derivation in output.columns.items():
+                yield (*at, "columns", name, "value"), name, derivation.value
 
     def program(self, columns: Columns, plan: Plan) -> Program:
         plan.datastage = self.conversions == "datastage"

@@ -1,8 +1,7 @@
 import pytest
-from pyspark.sql import functions as F
 
 from stages.library import _numbering
-from stages.library._numbering import NUMBER, numbered, running_counts
+from stages.library._numbering import NUMBER, numbered
 from stages.library.aggregator import Aggregator
 from stages.library.surrogate_key import SurrogateKey
 from stages.model.columns import ORDER, Columns
@@ -27,12 +26,6 @@ def test_numbers_run_on_through_blocks_and_partitions(spark, order):
     link = Rows(Columns.of({"id": "bigint"}), 50, True, lambda: spark, lazy=frame)
     found = numbered(link, Measuring()).select("id", NUMBER).collect()
     assert sorted(map(tuple, found)) == [(n, n + 1) for n in range(50)]
-
-
-def test_running_counts_count_only_the_rows_that_meet_a_condition(spark):
-    frame = spark.range(30).withColumn(ORDER, F.col("id") * 2).repartition(3)
-    found = running_counts(frame, {"odd": F.col("id") % 2 == 1}, 30).select("id", "odd").collect()
-    assert sorted(map(tuple, found)) == [(n, (n + 1) // 2) for n in range(30)]
 
 
 def test_rows_with_no_order_are_numbered_by_value():

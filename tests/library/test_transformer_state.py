@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from stages.library import _numbering, _steps
+from stages.library import _numbering
 from stages.library.transformer import Transformer
 from stages.testing import run_stage
 
@@ -47,7 +47,7 @@ def by_hand(rows):
 def test_the_usual_patterns(monkeypatch, shared_out):
     if shared_out:
         monkeypatch.setattr(_numbering, "FEW", 0)
-        monkeypatch.setattr(_steps, "_BLOCK_BITS", 2)
+        monkeypatch.setattr(_numbering, "_BLOCK_BITS", 2)
     chance = random.Random(1)
     amounts = [None, None, *(Decimal(cents) / 4 for cents in range(-3, 9))]
     rows = [(chance.choice("aaab"), chance.choice(amounts)) for _ in range(60)]

@@ -33,7 +33,7 @@ NamedLinks = Annotated[
 ]
 
 
-class WayOut(Stage):
+class OwnCode(Stage):
     from_: NamedLinks = pydantic.Field(default_factory=dict, alias="from")  # type: ignore[assignment]
     """A link, a list of links, or `{name: link}`. In a list, `stage.port` is named `stage_port`."""
     columns: DeclaredColumns = pydantic.Field(default_factory=dict)

@@ -3,9 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from stages.library.column_generator import ColumnGenerator
 from stages.library.row_generator import RowGenerator
-from tests.support.stage_cases import column, faults, rows, run, values
+from tests.support.stage_cases import column, run
 
 CYCLES = [
     ("int", [0, 1, 2]),
@@ -40,15 +39,6 @@ def test_values_cycle_and_random_ones_stay_in_range():
     assert set(column(result, "made", "DIE")) == {None, 1, 2, 3, 4, 5, 6}
     assert 70 < column(result, "made", "DIE").count(None) < 130
     assert len(set(column(result, "made", "WIDE"))) == 400
-
-
-def test_columns_are_added_by_position():
-    stages = {
-        "constant": ColumnGenerator(from_="given", columns={"C": {"values": "k"}}),
-        "counted": ColumnGenerator(from_="constant", columns={"N": {"type": "int", "start": 10}}),
-    }
-    assert values(run(stages, given=rows("X", ("z",), ("a",))), "counted") == [("z", "k", 10), ("a", "k", 11)]
-    assert faults(stages["constant"], given="c") == ["there is a column c already"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from stages.datastage.readers.records import Attributes
@@ -17,7 +18,21 @@ _TYPES = {
     "10": "time",
     "11": "timestamp",
 }
+"""By ODBC's code for the SQL type."""
 _UNSIGNED = {"4": "bigint", "-5": "decimal(20,0)"}
+_DECIMALS, _CHARS = ("2", "3"), ("1", "-8")
+_MOST_DIGITS = 38
+_NUMBERS = (
+    "Precision",
+    "Scale",
+    "ColScale",
+    "ExtendedPrecision",
+    "Nullable",
+    "KeyPosition",
+    "LevelNo",
+    "Occurs",
+)
+_WHOLE_NUMBER = re.compile(r"\s*[0-9]{1,18}\s*")
 _UNSET = {"string": "", "date": "0001-01-01", "time": "00:00:00", "timestamp": "0001-01-01 00:00:00"}
 
 
@@ -54,37 +69,60 @@ class Column:
 
 def read_column(item: Attributes) -> Column:
     """A column of a pin, or a Transformer's variable."""
-
-    def number(name: str) -> int:
-        text = item.get(name, "")
-        return int(text) if text.isascii() and text.isdigit() and len(text) < 19 else 0
-
-    code, extended = item.get("SqlType", "12"), number("ExtendedPrecision") == 1
-    type_ = (extended and _UNSIGNED.get(code)) or _TYPES.get(code, "")
-    if code in ("2", "3"):
-        precision = min(number("Precision") or 38, 38)
-        type_ = f"decimal({precision},{min(number('Scale') or number('ColScale'), precision)})"
-    if type_ == "binary" and item.get("Name") == "rejected":
-        # A record that a file stage could not read: bytes to DataStage, and text here.
-        return Column(
-            "rejected", derivation=item.get("Derivation", "").strip(), format=item.get("APTFieldProp", "")
-        )
-    if number("LevelNo") or number("Occurs") or number("OccursVarying"):
-        type_ = ""
-    return Column(
-        item.get("Name", ""),
-        type_,
-        length=number("Precision") if type_ == "string" else 0,
-        fixed=code in ("1", "-8") and number("Precision") > 0,
-        nullable=number("Nullable") > 0,
-        has_nulls=number("Nullable") > 0,
-        microseconds=extended and type_ in ("time", "timestamp"),
-        derivation=item.get("Derivation", item.get("Expression", "")).strip(),
-        is_key=number("KeyPosition") > 0,
-        key_expression=item.get("KeyExpression", "").strip(),
-        caseless_key=number("PKeyIsCaseless") > 0,
-        format=item.get("APTFieldProp", ""),
+    name, type_ = item.get("Name", ""), _type(item)
+    derivation, format_ = (
+        item.get("Derivation", item.get("Expression", "")).strip(),
+        item.get("APTFieldProp", ""),
     )
+    if type_ == "binary" and name == "rejected":
+        # A record that a file stage could not read: bytes to DataStage, and text here.
+        return Column(name, derivation=derivation, format=format_)
+    return Column(
+        name,
+        type_,
+        length=_number(item, "Precision") if type_ == "string" else 0,
+        fixed=item.get("SqlType") in _CHARS and _number(item, "Precision") > 0,
+        nullable=_number(item, "Nullable") > 0,
+        has_nulls=_number(item, "Nullable") > 0,
+        microseconds=_number(item, "ExtendedPrecision") == 1 and type_ in ("time", "timestamp"),
+        derivation=derivation,
+        is_key=_number(item, "KeyPosition") > 0,
+        key_expression=item.get("KeyExpression", "").strip(),
+        caseless_key=_number(item, "PKeyIsCaseless") > 0,
+        format=format_,
+    )
+
+
+def column_faults(item: Attributes) -> Iterator[str]:
+    """Why `read_column` cannot be trusted for this column."""
+    name = item.get("Name", "")
+    for attribute in _NUMBERS:
+        if item.get(attribute, "").strip() and not _WHOLE_NUMBER.fullmatch(item[attribute]):
+            yield f"the {attribute} of {name} is not a whole number; correct it, and import again"
+    precision, scale = _digits(item)
+    if item.get("SqlType") in _DECIMALS and scale > precision:
+        yield f"the Scale of {name} is more than its {precision} digits; correct it, and import again"
+
+
+def _number(item: Attributes, attribute: str) -> int:
+    return int(item[attribute]) if _WHOLE_NUMBER.fullmatch(item.get(attribute, "")) else 0
+
+
+def _digits(item: Attributes) -> tuple[int, int]:
+    precision = min(_number(item, "Precision") or _MOST_DIGITS, _MOST_DIGITS)
+    return precision, _number(item, "Scale") or _number(item, "ColScale")
+
+
+def _type(item: Attributes) -> str:
+    code = item.get("SqlType", "12")
+    if any(_number(item, nesting) for nesting in ("LevelNo", "Occurs", "OccursVarying")):
+        return ""
+    if code in _DECIMALS:
+        precision, scale = _digits(item)
+        return f"decimal({precision},{min(scale, precision)})"
+    if code in _UNSIGNED and _number(item, "ExtendedPrecision") == 1:
+        return _UNSIGNED[code]
+    return _TYPES.get(code, "")
 
 
 def folded(names: Iterable[str]) -> list[str]:

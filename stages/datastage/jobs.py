@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from stages.datastage.design import build_graph, root_of
+from stages.datastage.design import root_of
 from stages.datastage.draft import Draft, safe_name
 from stages.datastage.parallel import translate_parallel
 from stages.datastage.parameters import Parameters, literal
@@ -17,6 +17,7 @@ from stages.datastage.readers.records import Asset
 from stages.datastage.secrets import Secrets
 from stages.datastage.sequences import job_order
 from stages.datastage.step import Translation
+from stages.datastage.wiring import build_graph
 
 _KINDS = {"3": "parallel", "2": "sequence", "1": "mainframe"}
 _RESERVED = ("conf",)
@@ -38,10 +39,9 @@ def translate(
     secrets = Secrets(assets)
     sets = {asset.name.lower(): asset.records[0] for asset in assets if asset.kind == "parameter set"}
     containers = {asset.name.lower(): asset for asset in assets if asset.kind == "container"}
+    jobs = [(origin, asset) for origin, found in exports for asset in found if asset.kind == "job"]
     drafts: list[tuple[Asset, Draft]] = []
-    for origin, asset in (
-        (origin, asset) for origin, found in exports for asset in found if asset.kind == "job"
-    ):
+    for origin, asset in jobs:
         root = root_of(asset)
         description = " ".join(root["Description"].split())
         draft = Draft(asset.name, _KINDS.get(root["JobType"], "server"), origin)

@@ -44,6 +44,7 @@ def needs_order(link: Link) -> bool:
 
 
 def needs_exactly(link: Link) -> bool:
+    """Whether a column that the link does not declare would change the result of the stage at its end."""
     return shows_names(link) or link.target.type in _TAKE_ALL
 
 
@@ -83,6 +84,7 @@ def _is_closed(link: Link, flow: Flow) -> bool:
 
 
 def _is_exact(link: Link, flow: Flow) -> bool:
+    """Whether the flow holds just the link's columns, and in their order where that counts."""
     if flow.open:
         return keeps_extras(link) and not flow.stale
     if needs_order(link):
@@ -93,9 +95,8 @@ def _is_exact(link: Link, flow: Flow) -> bool:
 def _picks(link: Link, flow: Flow, moves: dict[str, str]) -> Options:
     """The shorter way to leave just the link's columns."""
     rest = replace(flow, held=tuple(without(flow.held, flow.stale)))
-    if not _is_closed(link, flow) or (
-        not moves and _is_exact(link, rest) and len(flow.stale) < len(rest.held)
-    ):
+    dropping_is_shorter = not moves and _is_exact(link, rest) and len(flow.stale) < len(rest.held)
+    if dropping_is_shorter or not _is_closed(link, flow):
         return {"drop": flow.stale}
     return {"columns": [{name: moves[name]} if name in moves else name for name in flow.names]}
 
@@ -105,6 +106,7 @@ def _narrowed(link: Link, flow: Flow, name: str) -> Flow:
 
 
 def _modify(step: Step, link: Link, flow: Flow, moves: dict[str, str], shapes: dict[str, Options]) -> Flow:
+    """Adds a Modify stage. `moves` gives a column's old name by its new one, and `shapes` its conversion."""
     uses = Counter(moves.get(name, name).lower() for name in flow.names)
     rename = {
         old: new
@@ -132,5 +134,7 @@ def _modify(step: Step, link: Link, flow: Flow, moves: dict[str, str], shapes: d
 def _add(step: Step, link: Link, type_: str, flow: Flow, options: Options) -> str:
     """A stage that does nothing but map columns, such as a Copy, lends its name."""
     alone = len(step.node.outputs) == 1
-    suffix = "" if alone and step.name not in step.job.draft.stages else "columns" if alone else link.port
+    suffix = "columns" if alone else link.port
+    if alone and step.name not in step.job.draft.stages:
+        suffix = ""
     return step.add(type_, suffix, from_=flow.link, **options)

@@ -26,11 +26,9 @@ class Key:
     nulls_last: bool = False
 
     def __str__(self) -> str:
-        return (
-            self.column
-            + " desc" * self.descending
-            + " nulls last" * (self.nulls_last and not self.descending)
-        )
+        if self.descending:
+            return f"{self.column} desc"
+        return f"{self.column} nulls last" if self.nulls_last else self.column
 
 
 def read_key(entry: Entry) -> Key:
@@ -53,9 +51,7 @@ def read_keys(properties: Properties) -> list[Key]:
 
 def _checked(key: Key) -> Key:
     if key.descending and key.nulls_last:
-        raise Unsupported(
-            f"{key.column} is sorted descending with nulls last, and where they land is not known"
-        )
+        raise Unsupported(f"{key.column} is sorted descending with nulls last, whose meaning is not known")
     return key
 
 
@@ -129,9 +125,8 @@ def prepare_inputs(step: Step, *, sorts_itself: bool) -> None:
         if method == "entire" and not (index or step.node.sequential):
             step.note(f"DataStage copies {link.name} to every node; here each row comes once")
         if is_unique(link) or (link_sort(link) and not sorts_itself):
-            step.inputs[index] = add_sort(
-                step, step.inputs[index], link_sort(link), "sort", unique=is_unique(link)
-            )
+            flow = step.inputs[index]
+            step.inputs[index] = add_sort(step, flow, link_sort(link), "sort", unique=is_unique(link))
 
 
 def note_split_groups(step: Step, keys: Sequence[Key], *, needs_sort: bool) -> None:
@@ -155,9 +150,7 @@ def ordered_links(nodes: Sequence[Node]) -> set[Link]:
     ordered: set[Link] = set()
     for node in reversed(nodes):
         passes_on = node.type != "PxAggregator" and any(link in ordered for link in node.outputs)
-        unique = node.type == "PxSort" and bool(
-            node.properties.get("unique") or node.properties.get("flagKey")
-        )
+        unique = node.type == "PxSort" and any(map(node.properties.get, ("unique", "flagKey")))
         if passes_on or unique or node.type in _NEED_ORDER or _looks_back(node):
             ordered.update(node.inputs)
         ordered.update(node.inputs[1:] if node.type == "PxLookup" else ())
@@ -170,9 +163,8 @@ def _looks_back(node: Node) -> bool:
     variables = node.record.items("StageVars")
     for index, variable in enumerate(variables):
         words = set(re.findall(r"(?<![\w.])\w+", variable.get("Expression", "").lower()))
-        if any(
-            later.get("Name", "").lower() in words for later in variables[index:] if later.get("Expression")
-        ):
+        not_yet_set = (later.get("Name", "") for later in variables[index:] if later.get("Expression"))
+        if words.intersection(folded(not_yet_set)):
             return True
     texts = [variable.get("Expression", "") for variable in variables]
     for link in node.outputs:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator, Mapping
 
+from stages.datastage.columns import column_faults
 from stages.datastage.design import Node, Part
 from stages.datastage.draft import given, one_or_all, safe_name
 from stages.datastage.ordering import ordered_links, prepare_inputs
@@ -68,11 +69,13 @@ _SORT_THEMSELVES = (
     "PxChangeCapture",
     "PxChangeApply",
 )
+"""The types whose translators read a link sort themselves, and need no Sort stage in front."""
+_BY_HAND = {"PxPivot": "Pivot", "PxSCD": "SlowlyChangingDimension", "PxColumnImport": "ColumnImport"}
 _ENGINE_SETTINGS = (
     *("Execmode", "Preserve", "Combinability", "Constraint", "BufMode", "DiskWriteInc", "BufFreeRun"),
     *("MaxMemBufSize", "QueueUpperSize", "SortOrderPreserved", "SeqSort", "_PartColSortColumns", "SortAdv"),
     *("RTColumnProp", "Schema", "JobParameterNames", "TrxGenCode", "TrxGenCache", "TrxClassName"),
-    *("TrxGenWarnings",),
+    *("TrxGenWarnings", "OutputLinkOrder"),
 )
 """Where and how fast the engine runs a stage, and what the Designer notes for itself."""
 _CHANGES_RESULTS = re.compile(
@@ -85,10 +88,7 @@ _OFF = ("", "0", "false")
 
 def translate_parallel(job: Translation, root: Record, nodes: list[Node]) -> None:
     job.draft.unsupported += _job_settings(root, job.parameters)
-    job.inserts_sorts = not (
-        "-nosortinsertion" in root.pairs("MetaBag").get("AdvancedRuntimeOptions", "")
-        or (job.parameters.environment().get("APT_NO_SORT_INSERTION") or "").lower() not in _OFF
-    )
+    job.inserts_sorts = _inserts_sorts(root, job.parameters)
     job.ordered = ordered_links(nodes)
     for node in nodes:
         job.names[node] = safe_name(node.name, job.names.values())
@@ -96,6 +96,13 @@ def translate_parallel(job: Translation, root: Record, nodes: list[Node]) -> Non
         _translate(Step(node, job))
     if not nodes:
         job.draft.unsupported.append("it has no stages")
+
+
+def _inserts_sorts(root: Record, parameters: Parameters) -> bool:
+    """Whether DataStage sorts the input of a keyed stage where the job does not."""
+    variable = parameters.environment().get("APT_NO_SORT_INSERTION") or ""
+    options = root.pairs("MetaBag").get("AdvancedRuntimeOptions", "")
+    return variable.lower() in _OFF and "-nosortinsertion" not in options
 
 
 def _job_settings(root: Record, parameters: Parameters) -> Iterator[str]:
@@ -118,6 +125,7 @@ def _job_settings(root: Record, parameters: Parameters) -> Iterator[str]:
 def _translate(step: Step) -> None:
     node, stages = step.node, step.job.draft.stages
     links, before = [flow.link for flow in step.inputs], len(stages)
+    step.refusals += _column_faults(node)
     try:
         if node.type not in TRANSLATORS:
             raise Unsupported(_no_translator(node))
@@ -142,12 +150,19 @@ def _translate(step: Step) -> None:
 def _no_translator(node: Node) -> str:
     if container := node.record["ContainerName"]:
         return f"the shared container {container} is not in the exports; import it with the job"
-    return f"the stage type {node.type} has no translation"
+    fix = f"; write it as a {_BY_HAND[node.type]} stage" if node.type in _BY_HAND else ""
+    return f"the stage type {node.type} has no translation{fix}"
+
+
+def _column_faults(node: Node) -> Iterator[str]:
+    columns = [item for link in node.outputs for item in link.start.record.items("Columns")]
+    for item in (*columns, *node.record.items("StageVars"), *node.record.items("LoopVars")):
+        yield from column_faults(item)
 
 
 def _unread(node: Node) -> Iterator[str]:
     parts: list[Part] = [node, *(link.end for link in node.inputs), *(link.start for link in node.outputs)]
     for part in parts:
-        part.meta.ignore(*_ENGINE_SETTINGS, *["OutputLinkOrder"] * (part.meta.get("OutputLinkOrder") == "0"))
+        part.meta.ignore(*_ENGINE_SETTINGS)
         for settings in (part.properties, part.meta):
             yield from (f"the property {name.strip()} has no translation" for name in settings.unread())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from stages.datastage.readers.records import Attributes, Record
@@ -12,12 +12,18 @@ from stages.datastage.secrets import Secrets
 REFERENCE = re.compile(r"#([$A-Za-z][$\w.]*)#")
 _TYPES = {"2": "bigint", "3": "double"}
 _SET = "13"
+_ALWAYS_THERE = (r"\$\w+", r"DS(?:Host|Job|Project|Stage|Link)\w+")
+"""Environment variables and DataStage's macros."""
 _FROM_ENVIRONMENT = ("$PROJDEF", "$ENV", "$UNSET")
 
 
 def literal(text: str) -> str:
     """Text in which a job file sees no parameter."""
     return re.sub(r"\$\{|(?<!\\)\$\[(?= *[A-Za-z][^\]\n]{0,200}\])", r"$\g<0>", text)
+
+
+def _references(patterns: Iterable[str]) -> re.Pattern[str]:
+    return re.compile(f"#({'|'.join(filter(None, patterns))})#", re.I)
 
 
 @dataclass(frozen=True)
@@ -54,8 +60,8 @@ class Parameters:
     def _declare(self, name: str, item: Attributes) -> Parameter:
         type_ = _TYPES.get(item.get("ParamType", ""), "string")
         default: str | None = item.get("Default", "")
-        if not default or default in _FROM_ENVIRONMENT:
-            default = "" if default == "" and type_ == "string" else None
+        if default in _FROM_ENVIRONMENT or (not default and type_ != "string"):
+            default = None
         if self._secrets.is_parameter(name) or (default and self._secrets.are_in(default)):
             default = None
         ours = re.sub(r"\W", "_", name.replace("$", ""), flags=re.A)
@@ -79,9 +85,17 @@ class Parameters:
         return {name.rpartition("$")[2].upper(): self._known[name].default for name in names}
 
     def substitute(self, text: str, arguments: Mapping[str, str]) -> str:
-        """`#Name#` as `${Name}`. `arguments` are those of the shared container that the text is in."""
-        text = REFERENCE.sub(lambda match: arguments.get(match[1].lower(), match[0]), text)
-        return REFERENCE.sub(lambda match: self._value(match[1]), literal(text))
+        """`#Name#` as `${Name}`, if the job has that parameter. Any other `#` is text.
+
+        `arguments` are those of the shared container that the text is in.
+        """
+        for passed in filter(None, map(REFERENCE.fullmatch, arguments.values())):
+            self.require(passed[1])
+        if arguments:
+            text = _references(map(re.escape, arguments)).sub(lambda match: arguments[match[1].lower()], text)
+        members = (rf"{re.escape(name)}\.[$\w]+" for name in self._absent_sets)
+        known = _references([*map(re.escape, self._known), *members, *_ALWAYS_THERE])
+        return known.sub(lambda match: self._value(match[1]), literal(text))
 
     def _value(self, name: str) -> str:
         return self._job if name.lower() == "dsjobname" else str(self.require(name))

@@ -23,10 +23,8 @@ class Relocation:
             return value if re.search(r"[/\\]", value) else match[0]
 
         # A leading parameter with no default can only be the folder, if a name follows it.
-        if (leading := re.match(r"(\$\{\w+\})(?=[^.$_])", path)) and with_defaults(leading[1]) in (
-            "",
-            leading[1],
-        ):
+        leading = re.match(r"\$\{\w+\}(?=[^.$_])", path)
+        if leading and with_defaults(leading[0]) in ("", leading[0]):
             path = path[leading.end() :]
         path = re.sub(r"\$\{\w+\}", opened, path)
         name = re.split(r"[/\\]", path)[-1]

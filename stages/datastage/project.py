@@ -137,8 +137,7 @@ def _faults(file: str) -> Iterator[str]:
     try:
         load_job(file, to_run=False)
     except JobError as error:
-        yield from (
-            f.message for f in error.faults if not f.warning and "unknown connection" not in f.message
-        )
+        messages = (fault.message for fault in error.faults if not fault.warning)
+        yield from (message for message in messages if "unknown connection" not in message)
     except StagesError as error:
         yield error.message

@@ -64,9 +64,9 @@ class Properties:
         return self._values.items()
 
     def unread(self) -> Iterator[str]:
-        for name in [name for name in self._values if name not in self._read]:
-            if Properties(self._values).get(name):
-                yield name
+        """The properties that are set, and that nothing has read or ignored."""
+        unmarked = Properties(self._values)
+        yield from (name for name in self._values if name not in self._read and unmarked.get(name))
         for entry in self._entries:
             yield from entry.options.unread()
 

@@ -7,17 +7,15 @@ from collections.abc import Iterator, Mapping
 
 import networkx as nx
 
-from stages.datastage.design import Link, Node, build_graph, root_of
+from stages.datastage.design import Link, Node, root_of
 from stages.datastage.properties import Unsupported
 from stages.datastage.readers.records import Asset, Attributes
+from stages.datastage.wiring import build_graph
 
 _UNCONDITIONAL, _OK, _CUSTOM = "0", "2", "6"
 _FINISHED = re.compile(r"\(?\w+\.\$JobStatus=DSJS\.RUN(OK|WARN)\)?", re.I)
+_SEQUENCE = "2"
 _MOST_NESTED = 20
-
-
-def is_sequence(asset: Asset) -> bool:
-    return root_of(asset)["JobType"] == "2"
 
 
 def job_order(sequence: Asset, jobs: Mapping[str, Asset], depth: int = 0) -> nx.DiGraph:
@@ -25,18 +23,16 @@ def job_order(sequence: Asset, jobs: Mapping[str, Asset], depth: int = 0) -> nx.
     nodes = build_graph(sequence, {})
     if faults := [fault for node in nodes for fault in _faults(sequence, node, jobs)]:
         raise Unsupported(*faults)
-    if not nodes or depth > _MOST_NESTED:
-        raise Unsupported(
-            "it calls itself" if nodes else "it has no activities, only job control code in BASIC"
-        )
+    if not nodes:
+        raise Unsupported("it has no activities, only job control code in BASIC")
+    if depth > _MOST_NESTED:
+        raise Unsupported("it calls itself")
     order: nx.DiGraph = nx.DiGraph()
     last: dict[Node, set[str]] = {}
     for node in nodes:
         last[node] = {name for link in node.inputs for name in last[link.source]}
-        if name := node.record["Jobname"].lower():
-            inner = (
-                _inner(node, jobs, depth) if is_sequence(jobs[name]) else nx.empty_graph([name], nx.DiGraph)
-            )
+        if node.record["Jobname"]:
+            inner = _inner(node, jobs, depth)
             if repeated := sorted(set(inner) & set(order)):
                 raise Unsupported(f"it runs {jobs[repeated[0]].name} more than once")
             order.update(inner)
@@ -47,12 +43,14 @@ def job_order(sequence: Asset, jobs: Mapping[str, Asset], depth: int = 0) -> nx.
 
 
 def _inner(node: Node, jobs: Mapping[str, Asset], depth: int) -> nx.DiGraph:
+    """What an activity runs: one job, or those of another sequence."""
+    name = node.record["Jobname"]
+    if root_of(jobs[name.lower()])["JobType"] != _SEQUENCE:
+        return nx.empty_graph([name.lower()], nx.DiGraph)
     try:
-        return job_order(jobs[node.record["Jobname"].lower()], jobs, depth + 1)
+        return job_order(jobs[name.lower()], jobs, depth + 1)
     except Unsupported:
-        raise Unsupported(
-            f"{node.name} runs the sequence {node.record['Jobname']}, which is blocked"
-        ) from None
+        raise Unsupported(f"{node.name} runs the sequence {name}, which is blocked") from None
 
 
 def _faults(sequence: Asset, node: Node, jobs: Mapping[str, Asset]) -> Iterator[str]:
@@ -87,10 +85,9 @@ def _changed_parameters(sequence: Asset, node: Node, job: Asset) -> Iterator[str
     for item in node.record.items("ParameterValues"):
         name, value = item.get("Name", ""), item.get("DisplayValue", item.get("Description", "")).strip()
         passed = ours.get(value.lower(), value.strip("\"'"))
-        same = passed == theirs.get(name.lower(), passed) or (
-            value.lower() in ("", name.lower()) and "." in name
-        )
-        if not (same or not value or name.upper().startswith("$APT_")):
+        if not value or name.upper().startswith("$APT_") or ("." in name and value.lower() == name.lower()):
+            continue
+        if passed != theirs.get(name.lower(), passed):
             yield name
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from stages.datastage.columns import Column, folded, without
 from stages.datastage.design import Link, Node
 from stages.datastage.draft import Draft, Options, given, safe_name
-from stages.datastage.parameters import Parameters
+from stages.datastage.parameters import REFERENCE, Parameters
 from stages.datastage.paths import Relocation
 from stages.datastage.properties import Unsupported
 from stages.datastage.secrets import Secrets
@@ -88,6 +88,7 @@ class Step:
         self.refusals: list[str] = []
 
     def expect(self, inputs: range, outputs: range) -> None:
+        """Refuses a stage with other numbers of links. The ranges are named at the end of this file."""
         if len(self.inputs) not in inputs or len(self.node.outputs) not in outputs:
             counts = f"{len(self.inputs)} input and {len(self.node.outputs)} output links"
             raise Unsupported(f"a {self.node.type} stage with {counts} has no translation")
@@ -95,9 +96,8 @@ class Step:
     def add(self, type_: str, suffix: str = "", **options: Any) -> str:
         """Adds the stage itself or, with a `suffix`, one that helps it. Gives its name."""
         stages = self.job.draft.stages
-        name = (
-            safe_name(f"{self.name}_{suffix}", [*stages, *self.job.names.values()]) if suffix else self.name
-        )
+        taken = [*stages, *self.job.names.values()]
+        name = safe_name(f"{self.name}_{suffix}", taken) if suffix else self.name
         stages[name] = {"type": type_, **given(**options)}
         return name
 
@@ -111,10 +111,15 @@ class Step:
 
     def note(self, text: str) -> None:
         notes = self.job.draft.notes.setdefault(self.name, [])
-        notes += [] if text in notes else [text]
+        if text not in notes:
+            notes.append(text)
 
     def text(self, value: str) -> str:
-        return self.job.parameters.substitute(value, self.node.arguments)
+        """A property's value, with its parameters in the job file's spelling."""
+        text = self.job.parameters.substitute(value, self.node.arguments)
+        if REFERENCE.search(text):
+            self.note("a name between two # signs is no parameter of the job, so it stays as text")
+        return text
 
     def free_text(self, value: str, what: str) -> str:
         """SQL or an expression, which may hold a password."""
@@ -171,14 +176,12 @@ class Step:
     def pad(self) -> str:
         setting = self.job.parameters.environment().get("APT_STRING_PADCHAR")
         if setting is None:
-            self.note(
-                "Char columns are padded with NUL, unless the project set APT_STRING_PADCHAR: see `pad`"
-            )
+            self.note("Char columns are padded with NUL; if the project sets APT_STRING_PADCHAR, edit `pad`")
         if setting and setting.lower().startswith("0x"):
             return chr(int(setting, 16))
         return setting[0] if setting else "\0"
 
 
 ONE, NONE = range(1, 2), range(1)
-UP_TO_ONE, UP_TO_TWO = range(2), range(3)
+TWO, UP_TO_ONE, ONE_OR_TWO = range(2, 3), range(2), range(1, 3)
 ANY, SOME, SEVERAL = range(1000), range(1, 1000), range(2, 1000)

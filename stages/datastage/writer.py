@@ -17,7 +17,7 @@ _TAG = "tag:yaml.org,2002:"
 _NUMBER = re.compile(r"0|-?[1-9]\d*")
 
 
-def header(draft: Draft) -> Options:
+def _header(draft: Draft) -> Options:
     return given(
         name=draft.name,
         description=draft.description or None,
@@ -28,7 +28,7 @@ def header(draft: Draft) -> Options:
 
 
 def job_text(draft: Draft) -> str:
-    parts = [_comment(f"Imported from {draft.origin}.", ""), dump(header(draft))]
+    parts = [_comment(f"Imported from {draft.origin}.", ""), dump(_header(draft))]
     stages = []
     for name, options in draft.stages.items():
         notes = "".join(_comment(f"Note: {note}.", "  ") for note in draft.notes.get(name, ()))
@@ -57,9 +57,8 @@ def _node(value: Any, blocks: int) -> Node:
         # An option's own entries, such as its columns, get a line each.
         return MappingNode(_TAG + "map", pairs, flow_style=blocks < 0 and _is_short(value))
     if isinstance(value, list):
-        return SequenceNode(
-            _TAG + "seq", [_node(item, blocks) for item in value], flow_style=_is_short(value)
-        )
+        items = [_node(item, blocks) for item in value]
+        return SequenceNode(_TAG + "seq", items, flow_style=_is_short(value))
     if value is None:
         return ScalarNode(_TAG + "null", "")
     if isinstance(value, bool):

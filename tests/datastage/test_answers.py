@@ -68,3 +68,21 @@ def test_after_a_sort_by_other_columns_only_adjacent_rows_are_duplicates(importe
     result = imported(job)
     result.run(rows=" a4\n a1\nb 3\n a2\n")
     assert result.lines("out") == [" a1", "b 3", " a4"]
+
+
+def test_under_the_legacy_rule_a_row_that_computes_with_null_is_dropped_with_a_warning(imported):
+    job = Design().source("read", "rows.txt").transformer("derive", meta={"OldNullHandling": "1"})
+    job.target("write", "out.txt").link("read", "derive", "ID integer; QTY integer? {null_field='-'}")
+    job.link("derive", "write", "ID integer", start={"Constraint": "read.QTY"})
+    result = imported(job)
+    record = result.run(rows="1,5\n2,-\n")
+    assert (result.lines("out"), record["status"], record["links"]["derive.rejects"]) == (["1"], "warning", 1)
+
+
+def test_only_the_first_line_is_a_header(imported):
+    job = (
+        Design().source("read", "rows.txt", **HEADER).target("write", "out.txt").link("read", "write", "A; B")
+    )
+    result = imported(job)
+    result.run(rows="A,B\n1,2\nA,B\n")
+    assert result.lines("out") == ["1,2", "A,B"]

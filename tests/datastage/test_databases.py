@@ -37,6 +37,14 @@ def test_a_source_keeps_its_query_and_gets_the_declared_types(imported, project)
     assert project.cli("check", "jobs").status == 0
 
 
+def test_only_a_parameter_of_the_job_is_read_between_two_hashes(imported):
+    query = "SELECT ID, 'a#b#c' AS NAME FROM T WHERE K = 'x#y#city#' AND J = '#DSJobName#'"
+    job = imported(reading({"SelectStatement": query}, [("City", "Oslo")]))
+    assert job.stages["db"]["query"] == query.replace("#city#", "${City}").replace("#DSJobName#", "job")
+    assert job.data["params"] == {"City": "Oslo"}
+    assert "stays as text" in job.notes[0]
+
+
 @pytest.mark.parametrize(
     ("job", "expected"),
     [
@@ -124,6 +132,14 @@ def test_no_password_is_copied(project, job):
     written = [file.read_text() for file in (project.root / "jobs").rglob("*") if file.is_file()]
     assert (called.status, len(written) > 1) == (0, True)
     assert SECRET.lower() not in "".join([called.out, called.err, *written]).lower()
+
+
+def test_a_password_with_hashes_in_it_is_still_known(imported):
+    job = imported(
+        reading({"SelectStatement": "SELECT f('one#two#six')"}, connection=password("one#two#six"))
+    )
+    assert "seems to hold a password" in job.unsupported[0]
+    assert "six" not in job.text
 
 
 def test_a_column_that_is_named_like_a_password_is_no_secret(imported):

@@ -81,6 +81,7 @@ def test_a_conf_of_the_users_is_neither_changed_nor_hidden(imported, project, co
         ("#Unset#orders.txt", "orders.txt"),
         ("/in/#Set.Name#", "${Set_Name}"),
         ("/in/#DSJobName#.txt", "job.txt"),
+        ("/in/a#b#c.txt", "a#b#c.txt"),
     ],
 )
 def test_files_points_each_path_at_its_base_name(imported, project, path, expected):
@@ -140,6 +141,18 @@ def test_a_shared_container_is_opened_out_with_its_arguments(imported):
     assert list(stages) == ["a", "C1_mark", "z"]
     assert stages["C1_mark"]["constants"] == {"Suffix": "${Mark}"}
     assert (stages["C1_mark"]["columns"], stages["z"]["from"]) == ({"NAME": "NAME : Suffix"}, "C1_mark")
+
+
+def test_a_containers_encrypted_parameter_is_asked_for(imported):
+    inner = Design("Clean", parameters=[("Salt", "hidden", "1")]).stage("in", "").stage("out", "")
+    inner.transformer("mark").link("in", "mark", "NAME", name="dirty")
+    inner.link("mark", "out", "NAME = dirty.NAME : Salt")
+    job = Design().source("a", "a.txt").target("z", "z.txt")
+    job.stage("C1", "", OLEType="CContainerStage", ContainerName="Clean")
+    job.link("a", "C1", "NAME").link("C1", "z", "NAME")
+    result = imported(dsx(job, containers=[with_edges(inner, "in", "out")]))
+    assert result.stages["C1_mark"]["constants"] == {"Salt": "${Salt}"}
+    assert result.data["params"] == {"Salt": None}
 
 
 def test_a_local_container_is_joined_by_the_names_of_its_links(imported):

@@ -30,6 +30,8 @@ _FUNCTIONS = {
     "css": "corrected_sum_of_squares",
     "cv": "coefficient_of_variation",
 }
+_COUNTS = ("count", "missing_count")
+_SPREADS = ("variance", "stddev", "standard_error")
 _CALL = re.compile(r"(\w+)\s*\(\s*(?:[\w$#]+\.)?([\w$#]*)\s*\)")
 
 
@@ -57,22 +59,14 @@ def aggregator(step: Step) -> None:
     columns: Options = {}
     sources, given_columns = {}, []
     for column, result in wanted.items():
-        name = sources[column.name] = safe_name(column.name, [*names_of(keys), *columns])
-        name = sources[column.name] = column.name if name == safe_name(column.name) else name
+        free = safe_name(column.name, [*names_of(keys), *columns])
+        name = sources[column.name] = column.name if free == safe_name(column.name) else free
         type_ = column.type if column.numeric and result.type == "double" else result.type
         columns[name] = _aggregate(replace(result, column=numbers.get(result.column, result.column)), type_)
         has_nulls = keeps_null and bool(result.column) and flow.column(result.column).has_nulls
         length = flow.column(result.column).length if type_ == "string" else 0
         given_columns.append(Column(name, type_, length, has_nulls=has_nulls))
-    can_be_null = any(
-        result.function not in ("count", "missing_count")
-        and (
-            flow.column(result.column).has_nulls
-            or result.function in ("variance", "stddev", "standard_error")
-        )
-        for result in wanted.values()
-    )
-    null_as_zero = can_be_null and not keeps_null
+    null_as_zero = not keeps_null and any(_can_be_null(result, flow) for result in wanted.values())
     step.add("Aggregator", from_=flow.link, keys=names_of(keys), columns=columns, null_as_zero=null_as_zero)
     step.amend(step.name, case_options(keys, flow))
     flow = Flow.of(step.name, [*grouped, *given_columns])
@@ -80,6 +74,13 @@ def aggregator(step: Step) -> None:
         order = [key for key in link_sort(link) if key.column.lower() in folded(names_of(keys))]
         flow = add_sort(step, flow, order or keys, "order")
     deliver(step, output, flow, lambda column: sources.get(column.name) or source_name(column))
+
+
+def _can_be_null(result: _Result, flow: Flow) -> bool:
+    """For a group of only NULLs, or the spread of a single value."""
+    if result.function in _COUNTS:
+        return False
+    return result.function in _SPREADS or flow.column(result.column).has_nulls
 
 
 def _results(step: Step) -> Iterator[_Result]:
@@ -127,9 +128,8 @@ def _result_for(column: Column, results: list[_Result]) -> _Result | None:
     """The result behind a column, whose derivation is a call such as `Sum(link.X)` or `RecCount()`."""
     call = _CALL.fullmatch(column.derivation)
     if not call:
-        return next(
-            (result for result in results if result.name.lower() == source_name(column).lower()), None
-        )
+        name = source_name(column).lower()
+        return next((result for result in results if result.name.lower() == name), None)
     candidates = [result for result in results if result.column.lower() == call[2].lower()]
     by_function = [result for result in candidates if result.function == call[1].lower()]
     by_name = [result for result in candidates if result.name.lower() == column.name.lower()]
@@ -141,8 +141,7 @@ def _result_for(column: Column, results: list[_Result]) -> _Result | None:
 
 def _aggregate(result: _Result, type_: str) -> object:
     value = f"{result.function}({result.column})" if result.column else "count"
-    is_count = result.function in ("count", "missing_count")
+    is_count = result.function in _COUNTS
     cuts = not is_count and type_.startswith(("int", "bigint", "decimal"))
-    return short(
-        given(value=value, type=not (is_count and type_ == "bigint") and type_, truncate=cuts), "value"
-    )
+    is_default = is_count and type_ == "bigint"
+    return short(given(value=value, type=None if is_default else type_, truncate=cuts), "value")

@@ -16,10 +16,9 @@ from stages.datastage.ordering import (
     read_key,
     read_keys,
 )
-from stages.datastage.step import ONE, Flow, Step
+from stages.datastage.step import ONE, TWO, Flow, Step
 
 _CODES = {"copy": 0, "insert": 1, "delete": 2, "edit": 3}
-_TWO = range(2, 3)
 
 
 def change_capture(step: Step) -> None:
@@ -41,12 +40,8 @@ def change_capture(step: Step) -> None:
     step.amend(step.name, ({"values": names_of(values)} if explicit else {}) | _case([*keys, *values], after))
     code = options.get("code_column", "change_code")
     flow = _in_key_order(step, after.at(step.name, [Column(code, "int")]), keys)
-    deliver(
-        step,
-        step.node.outputs[0],
-        flow,
-        lambda column: code if "(" in column.derivation else source_name(column),
-    )
+    [link] = step.node.outputs
+    deliver(step, link, flow, lambda column: code if "(" in column.derivation else source_name(column))
 
 
 def change_apply(step: Step) -> None:
@@ -60,7 +55,8 @@ def change_apply(step: Step) -> None:
 
 
 def _shared(step: Step) -> tuple[Flow, Flow, list[Key], Options]:
-    step.expect(_TWO, ONE)
+    """The before link, the other link, the keys, and the options that both stages have."""
+    step.expect(TWO, ONE)
     properties, (before, other) = step.properties, step.inputs
     properties.ignore("doStats")
     if properties.get("selection") == "allkeys":
@@ -70,12 +66,8 @@ def _shared(step: Step) -> tuple[Flow, Flow, list[Key], Options]:
         keys = read_keys(properties)
     note_split_groups(step, keys, needs_sort=True)
     codes = given(**{kind: step.count(properties.get(f"{kind}Code"), code) for kind, code in _CODES.items()})
-    return (
-        before,
-        other,
-        keys,
-        given(keys=names_of(keys), code_column=properties.get("codeField") or None, codes=codes),
-    )
+    options = given(keys=names_of(keys), code_column=properties.get("codeField") or None, codes=codes)
+    return before, other, keys, options
 
 
 def _keeps(step: Step, kind: str) -> bool:
@@ -107,6 +99,9 @@ def checksum(step: Step) -> None:
     )
     chosen = {mode: [entry.value for entry in lists[mode]]} if mode else {}
     step.amend(step.name, {**chosen, "escape": False})
+    hashed = chosen.get("columns") or without(flow.names, chosen.get("exclude", ()))
+    if flow.open or any(column.type != "string" or column.has_nulls for column in map(flow.column, hashed)):
+        step.note("DataStage may spell numbers, dates and NULL otherwise, and so give other checksums")
     flow = flow.at(step.name, [Column(name, length=32, fixed=True), *([Column(buffer)] if buffer else [])])
 
     def source(column: Column) -> str:

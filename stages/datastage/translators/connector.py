@@ -29,16 +29,8 @@ _ALIKE = ("oracle", "db2", "odbc")
 _PLUMBING = (
     *("VariantName", "VariantLibrary", "VariantVersion", "SupportedVariants", "SupportedVariantsLibraries"),
     *("SupportedVariantsVersions", "Orientation", "RejectFromLink", "RejectThreshold", "RejectNumber"),
-    *(
-        "RejectUsesPercentage",
-        "ConnectorName",
-        "Engine",
-        "Context",
-        "ConnectionString",
-        "Username",
-        "Password",
-    ),
-    *("supportedTransactionModel", "SchemaFormat"),
+    *("RejectUsesPercentage", "ConnectorName", "Engine", "Context", "ConnectionString", "Username"),
+    *("Password", "supportedTransactionModel", "SchemaFormat"),
 )
 _TUNING = (
     *("Session", "Transaction", "Logging", "Java", "ApplicationFailoverControl", "ReOptimization"),

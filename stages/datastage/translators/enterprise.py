@@ -45,9 +45,8 @@ def enterprise(step: Step) -> None:
     if properties.get("selection") not in ("", "table"):
         options["query"] = sql(step, properties.get("query"), "its query")
     else:
-        options |= given(
-            table=_table(step, properties), filter=sql(step, _where(properties), "its filter") or None
-        )
+        where = sql(step, _where(properties), "its filter")
+        options |= given(table=_table(step, properties), filter=where or None)
     add_source(step, step.node.outputs[0], options)
 
 

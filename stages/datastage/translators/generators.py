@@ -16,17 +16,9 @@ from stages.datastage.step import NONE, ONE, Flow, Step
 _VALUE = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\{[^{}]*\}|[^,\s{}]+"""
 _BRACED = r"\{(?:'[^']*'|[^{}'])*\}"
 _PROPERTY = re.compile(rf"(\w+)(?:\s*=\s*({_BRACED}|{_VALUE}))?")
-_RULES = (
-    "cycle",
-    "random",
-    "alphabet",
-    "nulls",
-    "nullseed",
-    "epoch",
-    "function",
-    "invalids",
-    "zeros",
-    "scale",
+_UNTRANSLATED = ("epoch", "function", "invalids", "zeros", "scale")
+_GENERATOR_ONLY = re.compile(
+    rf"(?:\b(?:cycle|random)\s*=\s*{_BRACED}|\b(?:alphabet|nulls|nullseed|epoch)\s*=[^,]*)\s*,?"
 )
 _ONE_PARTITION = {"part": "0", "partcount": "1"}
 
@@ -73,6 +65,11 @@ def surrogate_key(step: Step) -> None:
     deliver(step, link, flow, lambda column: name if "(" in column.derivation else source_name(column))
 
 
+def without_generator(properties: str) -> str:
+    """A column's properties without those of a generator, which travel with it from link to link."""
+    return _GENERATOR_ONLY.sub("", " ".join(properties.splitlines()))
+
+
 def _as_made(column: Column) -> Column:
     return replace(column, has_nulls=any(name == "nulls" for name, _ in _properties(column.format)))
 
@@ -94,7 +91,7 @@ def _generated(step: Step, column: Column) -> object:
             options["null_percent"] = value
         elif name == "epoch" and column.type == "date":
             options["start"] = value
-        elif name in _RULES and name != "nullseed":
+        elif name in _UNTRANSLATED:
             raise Unsupported(f"the generator option {name} of {column.name} has no translation")
     if column.type == "string" and "values" not in options:
         options |= given(length=column.length > 1 and column.fixed and column.length)
@@ -118,7 +115,6 @@ def _cycle(column: Column, rules: list[tuple[str, str]]) -> Options:
         return {"values": [value[: column.length or None] for name, value in rules if name == "value"]}
     if column.type == "date":
         # DataStage counts a date's start and limit in days from its epoch.
-
         epoch = date.fromisoformat(dict(_properties(column.format)).get("epoch", "1960-01-01"))
         options |= {
             key: str(epoch + timedelta(int(options[key]))) for key in ("start", "limit") if key in options

@@ -113,15 +113,11 @@ def _with_gaps(
 
 def _with_both_keys(step: Step, flow: Flow, keys: list[str]) -> Flow:
     """A full outer join gives each key twice, and either can be the one that has no match."""
-    twins = {
-        key.lower(): [
-            replace(column, name=prefix + flow.column(key).name, has_nulls=column.nullable)
-            for prefix, column in zip(
-                ("leftRec_", "rightRec_"), (side.column(key) for side in step.inputs), strict=False
-            )
-        ]
-        for key in keys
-    }
+    twins: dict[str, list[Column]] = {key.lower(): [] for key in keys}
+    for key in keys:
+        for prefix, side in zip(("leftRec_", "rightRec_"), step.inputs, strict=False):
+            column, name = side.column(key), prefix + flow.column(key).name
+            twins[key.lower()].append(replace(column, name=name, has_nulls=column.nullable))
     columns = [twin for column in flow.columns for twin in twins.get(column.name.lower(), [column])]
     held = [twin.name for name in flow.held for twin in twins.get(name.lower(), [Column(name)])]
     fill = {

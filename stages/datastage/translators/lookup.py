@@ -11,13 +11,13 @@ from stages.datastage.draft import Options, given, safe_name, short
 from stages.datastage.mapping import deliver, keeps_extras, source_name
 from stages.datastage.properties import Unsupported
 from stages.datastage.scope import Scope
-from stages.datastage.step import SEVERAL, Flow, Step
+from stages.datastage.step import ONE_OR_TWO, SEVERAL, Flow, Step
 
 _ACTIONS = {action: action for action in ("fail", "drop", "reject", "continue")}
 
 
 def lookup(step: Step) -> None:
-    step.expect(SEVERAL, range(1, 3))
+    step.expect(SEVERAL, ONE_OR_TWO)
     node = step.node
     node.meta.choice("LookupOperator", {"lookup": None}, "lookup")
     node.properties.ignore("compileopt", "linkopt")

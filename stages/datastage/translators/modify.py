@@ -51,13 +51,10 @@ def modify(step: Step) -> None:
     kept = [name for name in flow.names if not lists["keep"] or name.lower() in folded(lists["keep"])]
     columns = [flow.column(name) for name in without(kept, [*gone, *lists["drop"], *made])]
     if changes:
-        own = {
-            n: short({k: v for k, v in c.items() if (k, v) != ("from", n)}, "type")
-            for n, c in changes.items()
-        }
+        own = {name: _shortest(name, change) for name, change in changes.items()}
         step.add("Modify", from_=flow.link, columns=own, conversions="datastage")
         flow = flow.at(step.name, made.values())
-    if (lists["keep"] and flow.open) or (flow.open and lists["drop"]):
+    if flow.open and (lists["keep"] or lists["drop"]):
         picks = given(columns=lists["keep"] and [*without(lists["keep"], made), *made], drop=lists["drop"])
         name = step.add("Copy", "kept" if changes else "", from_=flow.link, **picks)
         held = picks.get("columns") or without(flow.held, lists["drop"])
@@ -66,18 +63,22 @@ def modify(step: Step) -> None:
     deliver(step, link, replace(flow, columns=(*columns, *made.values())))
 
 
+def _shortest(name: str, change: Options) -> object:
+    """A column needs no `from` that is its own name."""
+    return short(
+        {option: value for option, value in change.items() if (option, value) != ("from", name)}, "type"
+    )
+
+
 def _assignment(step: Step, flow: Flow, statement: str) -> tuple[Column, Options]:
     if not (parts := _ASSIGNMENT.fullmatch(statement)):
         raise Unsupported("a specification is not KEEP, DROP or an assignment")
     old = flow.column(parts["operand"] or parts["column"])
-    declared = next(
-        (c for c in step.node.outputs[0].columns if c.name.lower() == parts["name"].lower()), None
-    )
+    declared = Flow.of("", step.node.outputs[0].columns).find(parts["name"])
     function, argument = (parts["function"] or "").lower(), (parts["argument"] or "").strip("'\" ")
     result, _, operand = function.replace("ustring", "string").partition("_from_")
-    new = _typed(
-        replace(old, name=parts["name"]), parts["type"] or result * bool(operand), parts["size"], declared
-    )
+    type_ = parts["type"] or (result if operand else "")
+    new = _typed(replace(old, name=parts["name"]), type_, parts["size"], declared)
     options: Options = {}
     if function == "handle_null":
         options["if_null"] = step.text((parts["value"] or "").strip().strip("'\""))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from stages.datastage.columns import Column
 from stages.datastage.draft import Options, given, short
 from stages.datastage.properties import Unsupported
+from stages.datastage.translators.generators import without_generator
 from stages.formats.flat.osh_schema import SchemaError, parse_schema
 
 _OSH_TYPES = {"int": "int32", "bigint": "int64", "double": "dfloat"}
@@ -89,31 +90,22 @@ def _framing(options: Options) -> Options:
 
 def _parsed(record: str, columns: Sequence[Column]) -> tuple[Options, dict[str, Options]]:
     """By way of the schema that DataStage itself would compile them to."""
-    fields = "".join(
-        f"\n{column.name}: {'nullable ' * column.nullable}{_osh_type(column)} {{{_own(column.format)}}};"
-        for column in columns
-    )
+    fields = "".join(f"\n{_osh_field(column)}" for column in columns)
     try:
         options = parse_schema(f"record {{{' '.join(record.splitlines())}}} ({fields})")
     except SchemaError as error:
         line, _, cause = str(error).removeprefix("line ").partition(": ")
-        place = (
-            f"the column {columns[int(line) - 2].name}"
-            if 2 <= int(line) <= len(columns) + 1
-            else "its format"
-        )
+        index = int(line) - 2  # The record has the first line, and each column one after it.
+        place = f"the column {columns[index].name}" if index in range(len(columns)) else "its format"
         raise Unsupported(f"{place}: {cause}") from None
     if options["delimiter"] and re.search(r"\b(max_)?width\s*=", record + fields):
         raise Unsupported("its fields have both a delimiter and a width")
     return options, options.pop("columns")
 
 
-def _own(properties: str) -> str:
-    """A column's properties without those of a generator, which travel with it from link to link."""
-    generator = (
-        r"\b(?:cycle|random)\s*=\s*\{(?:'[^']*'|[^{}'])*\}|\b(?:alphabet|nulls|nullseed|epoch)\s*=[^,]*"
-    )
-    return re.sub(rf"(?:{generator})\s*,?", "", " ".join(properties.splitlines()))
+def _osh_field(column: Column) -> str:
+    nullable = "nullable " if column.nullable else ""
+    return f"{column.name}: {nullable}{_osh_type(column)} {{{without_generator(column.format)}}};"
 
 
 def _osh_type(column: Column) -> str:

@@ -8,11 +8,14 @@ from stages.datastage.design import Link
 from stages.datastage.draft import one_or_all
 from stages.datastage.mapping import deliver
 from stages.datastage.parameters import REFERENCE, literal
-from stages.datastage.properties import Unsupported
+from stages.datastage.properties import Entry, Unsupported
 from stages.datastage.scope import Scope
 from stages.datastage.step import ANY, ONE, SOME, Step
 
-_PIECE = re.compile(rf"""'[^']*'|"[^"]*"|{REFERENCE.pattern}""")
+_PIECE = re.compile(
+    r"""(?P<like>\blike[\s(]*)?(?:(?P<text>'[^']*'|"[^"]*")|#(?P<name>[$a-z][$\w.]*)#)""", re.I
+)
+"""Quoted text or a parameter in a where clause, perhaps as the pattern of a LIKE."""
 
 
 def copy(step: Step) -> None:
@@ -30,40 +33,43 @@ def filter_(step: Step) -> None:
     flow, entries = step.inputs[0], step.properties.tree("where")
     links, rest = _without_reject(step, has_reject=bool(step.properties.get("reject")))
     scope, first_match = Scope(step, flow), bool(step.properties.get("first"))
-    clauses: dict[Link, list[str]] = {}
-    for position, entry in enumerate(entries):
-        target = entry.options.get("target") or str(position)
-        if not target.isdecimal() or int(target) >= len(step.node.outputs):
-            raise Unsupported(
-                f"where clause {position + 1} names an output link that the stage does not have"
-            )
-        link = step.node.outputs[int(target)]
-        if first_match and link in list(clauses)[:-1]:
-            raise Unsupported("its first match decides, and the clauses of one link do not stand together")
-        clauses.setdefault(link, []).append(_clause(scope, entry.value))
+    clauses = _clauses(scope, entries, first_match)
+    clauses |= {link: "1 = 0" for link in links if link not in clauses}
     nulls = {entry.options.get("nulls") or step.properties.get("nulls") or "first" for entry in entries}
     if len(nulls) > 1:
         raise Unsupported("its clauses compare NULL in different ways")
-    clauses |= {link: ["1 = 0"] for link in links if link not in clauses}
-    texts = {
-        link: " OR ".join(f"({one})" for one in some) if some[1:] else some[0]
-        for link, some in clauses.items()
-    }
-    ports = dict(step.ports(step.node.outputs)) | (dict.fromkeys(links, "") if len(links) == 1 else {})
+    ports, alone = dict(step.ports(step.node.outputs)), len(links) == 1
+    if alone:
+        ports[links[0]] = ""
     step.add(
         "Filter",
         from_=flow.link,
         constants=scope.constants,
-        **(
-            {"where": texts[links[0]]}
-            if len(links) == 1
-            else {"outputs": {ports[k]: v for k, v in texts.items()}}
-        ),
+        where=clauses[links[0]] if alone else None,
+        outputs=None if alone else {ports[link]: clause for link, clause in clauses.items()},
         otherwise=rest and ports[rest],
-        first_match=first_match and len(links) > 1,
+        first_match=first_match and not alone,
         nulls="highest" if nulls == {"last"} else None,
     )
     _deliver(step, ports)
+
+
+def _clauses(scope: Scope, entries: list[Entry], first_match: bool) -> dict[Link, str]:
+    """The clauses of each link as one, in the order in which DataStage tries them."""
+    outputs = scope.step.node.outputs
+    by_link: dict[Link, list[str]] = {}
+    for position, entry in enumerate(entries):
+        target = entry.options.get("target") or str(position)
+        if not target.isdecimal() or int(target) >= len(outputs):
+            raise Unsupported(f"where clause {position + 1} names an output link that the stage lacks")
+        link = outputs[int(target)]
+        if first_match and link in list(by_link)[:-1]:
+            raise Unsupported("its first match decides, and the clauses of one link do not stand together")
+        by_link.setdefault(link, []).append(_clause(scope, entry.value))
+    return {
+        link: " OR ".join(f"({one})" for one in some) if len(some) > 1 else some[0]
+        for link, some in by_link.items()
+    }
 
 
 def _without_reject(step: Step, *, has_reject: bool) -> tuple[list[Link], Link | None]:
@@ -80,25 +86,40 @@ def _deliver(step: Step, ports: dict[Link, str]) -> None:
 
 def _clause(scope: Scope, clause: str) -> str:
     """DataStage pastes a parameter into the clause. Here it is a constant, so that it stays a value."""
-    step = scope.step
 
-    def constant(match: re.Match[str]) -> str:
-        if not (reference := REFERENCE.search(match[0])):
-            return literal(match[0])
-        if not match[1]:
-            whole = REFERENCE.fullmatch(match[0][1:-1])
-            name = reference[1] if whole else f"text_{len(scope.constants) + 1}"
-            return scope.constant(name, step.text(match[0][1:-1]))
-        value = step.text(match[0])
-        default = step.job.parameters.with_defaults(value)
-        parameter = step.job.parameters.find(match[1])
-        if parameter and parameter.type != "string":
-            return scope.constant(match[1], value, parameter.type)
-        if not re.fullmatch(r"-?\d+(\.\d+)?", default):
-            raise Unsupported(f"the parameter {match[1]} stands for part of a where clause, not for a number")
-        return scope.constant(match[1], value, "decimal(38,10)")
+    def piece(match: re.Match[str]) -> str:
+        if match["like"]:
+            _check_like(scope.step, match["text"] or "")
+        value = _text(scope, match["text"]) if match["text"] else _number(scope, match["name"])
+        return (match["like"] or "") + value
 
-    return _PIECE.sub(constant, step.free_text(clause, "a where clause"))
+    return _PIECE.sub(piece, scope.step.free_text(clause, "a where clause"))
+
+
+def _text(scope: Scope, quoted: str) -> str:
+    inside = quoted[1:-1]
+    if (value := scope.step.text(inside)) == literal(inside):
+        return literal(quoted)
+    whole = REFERENCE.fullmatch(inside)
+    return scope.constant(whole[1] if whole else f"text_{len(scope.constants) + 1}", value)
+
+
+def _number(scope: Scope, name: str) -> str:
+    parameters, value = scope.step.job.parameters, scope.step.text(f"#{name}#")
+    if (parameter := parameters.find(name)) and parameter.type != "string":
+        return scope.constant(name, value, parameter.type)
+    if not re.fullmatch(r"-?\d+(\.\d+)?", parameters.with_defaults(value)):
+        raise Unsupported(f"the parameter {name} stands for part of a where clause, not for a number")
+    return scope.constant(name, value, "decimal(38,10)")
+
+
+def _check_like(step: Step, quoted: str) -> None:
+    """IBM asks for a regular expression, and does not say of which kind, or if it must match all the text."""
+    pattern = re.sub(r"\$\{\w+\}", "", step.job.parameters.with_defaults(step.text(quoted)))
+    if "%" not in pattern and re.search(r"[*?+.|^$\\(\[{]", pattern):
+        step.refuse("a LIKE pattern may be a regular expression; write it with % and _, or with REGEXP")
+    else:
+        step.note("LIKE tests the whole value, with % and _ as wildcards; DataStage may match other rows")
 
 
 def switch(step: Step) -> None:

@@ -63,10 +63,9 @@ def _leading(step: Step) -> Options:
 
 
 def _first_partition(step: Step) -> None:
-    chosen = (
-        [entry.value for entry in step.properties.tree("part")] if step.properties.get("selection") else []
-    )
-    step.properties.ignore("part")
+    properties = step.properties
+    chosen = [entry.value for entry in properties.tree("part")] if properties.get("selection") else []
+    properties.ignore("part")
     if any(chosen) and "0" not in chosen:
         step.refuse("it takes rows from numbered partitions, and a job here has one")
 

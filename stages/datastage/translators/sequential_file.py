@@ -11,18 +11,19 @@ from stages.datastage.design import Link
 from stages.datastage.draft import Options, one_or_all, safe_name
 from stages.datastage.mapping import deliver
 from stages.datastage.properties import Unsupported
-from stages.datastage.step import NONE, ONE, UP_TO_ONE, Flow, Step
+from stages.datastage.step import NONE, ONE, ONE_OR_TWO, UP_TO_ONE, Flow, Step
 from stages.datastage.translators.record_format import null_texts, reading, writing
 from stages.expressions.syntax import spelled
 from stages.model.columns import UNREAD_RECORD
 
 _ON_REJECT = {name: name for name in ("continue", "fail", "save")}
 _GENERATED = {"sourceNameField": "file", "recordNumberField": "row_number"}
+_SKIP_FIRST_LINE: Options = {"header": "skip", "repeated_header": "keep"}
 _NOWHERE = ("/dev/null", "nul", "nul:")
 
 
 def sequential_file(step: Step) -> None:
-    step.expect(*((ONE, UP_TO_ONE) if step.inputs else (NONE, range(1, 3))))
+    step.expect(*((ONE, UP_TO_ONE) if step.inputs else (NONE, ONE_OR_TWO)))
     if step.inputs:
         _target(step, step.node.inputs[0])
     else:
@@ -59,8 +60,8 @@ def _source(step: Step, link: Link, rejects: Link | None = None) -> None:
         first_rows=step.count(properties.get("first")),
         unreadable=properties.choice("rejects", _ON_REJECT, "continue") != "fail" and "drop",
     )
-    header = "skip" if properties.get("firstLineColumnNames") else False
-    step.amend(step.name, {"header": header, **_encoding(step), **options})
+    header = _SKIP_FIRST_LINE if properties.get("firstLineColumnNames") else {"header": False}
+    step.amend(step.name, header | _encoding(step) | options)
     deliver(step, link, flow, lambda column: column.name)
     if rejects:
         _unread_records(step, rejects, properties.get("rejectReasonField"))

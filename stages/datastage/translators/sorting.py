@@ -25,6 +25,7 @@ from stages.datastage.step import ONE, SOME, Flow, Step
 from stages.expressions.syntax import spelled
 
 _FLAGS = {"keychange()": "keyChange", "clusterkeychange()": "clusterKeyChange"}
+_FUNNEL_SORTS = {"funnel": False, "sequence": False, "sortfunnel": True}
 
 
 def sort(step: Step) -> None:
@@ -100,9 +101,7 @@ def _adjacent(step: Step, flow: Flow, keys: Sequence[Key], retain: str | None) -
 
 def funnel(step: Step) -> None:
     step.expect(SOME, ONE)
-    sorts = step.properties.choice(
-        "operator", {"funnel": False, "sequence": False, "sortfunnel": True}, "funnel"
-    )
+    sorts = step.properties.choice("operator", _FUNNEL_SORTS, "funnel")
     step.properties.ignore("key")
     first, keys = step.inputs[0], read_keys(step.properties) if sorts else []
     step.add("Funnel", from_=[flow.link for flow in step.inputs], sort=list(map(str, keys)))

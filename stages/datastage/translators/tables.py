@@ -93,11 +93,8 @@ def written_by_hand(step: Step, insert: str, update: str) -> tuple[Flow, Options
             )
         options |= {"mode": "upsert", "keys": list(keys)}
     flow = step.inputs[0]
-    if (
-        flow.open
-        or folded(pairs) != folded(pairs.values())
-        or sorted(folded(pairs)) != sorted(folded(flow.held))
-    ):
+    renames = folded(pairs) != folded(pairs.values())
+    if flow.open or renames or sorted(folded(pairs)) != sorted(folded(flow.held)):
         picks = [new if new == old else {new: old} for new, old in pairs.items()]
         flow = Flow.of(step.add("Copy", "columns", from_=flow.link, columns=picks), map(Column, pairs))
     return flow, given(**options)

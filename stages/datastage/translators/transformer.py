@@ -30,7 +30,7 @@ def transformer(step: Step) -> None:
     step.add(
         "Transformer",
         from_=flow.link,
-        conversions="datastage" if scope.converts else None,
+        conversions="datastage" if scope.converts or legacy_nulls else None,
         legacy_nulls=legacy_nulls,
         constants=scope.constants,
         variables=variables,
@@ -40,10 +40,6 @@ def transformer(step: Step) -> None:
     for link in (link for link in node.outputs if link not in links):
         step.amend(step.name, {"max_rejects": "100%"})
         deliver(step, link, flow.rejected(f"{step.name}.rejects"))
-    if legacy_nulls and len(links) == len(node.outputs):
-        step.note(
-            "a row that computes with a NULL fails the run; link `rejects` to drop it as DataStage does"
-        )
 
 
 def _variables(scope: Scope, collection: str) -> Options:

@@ -82,8 +82,8 @@ class ColumnImport(ProgramStage):
         if text.kind != "string":
             program.problems.append(Problem(("column",), f"{self.column} is {text.type}, not string"))
             return program
-        fields, is_whole, wanted = self._by_width(text) if self._widths else self._by_delimiter(plan, text)
-        program.misfits.append(Misfit(f"{text} IS NOT NULL AND NOT {is_whole}", f"{self.column} {wanted}"))
+        fields, is_whole, reason = self._by_width(text) if self._widths else self._by_delimiter(plan, text)
+        program.misfits.append(Misfit(f"{text} IS NOT NULL AND NOT {is_whole}", f"{self.column} {reason}"))
         kept = columns if self.keep_column else columns.without([self.column])
         branch = Branch(MAIN, values={field.name: column(field) for field in kept})
         for (name, imported), sql in zip(self.columns.items(), fields, strict=True):

@@ -11,8 +11,7 @@ from stages.expressions.conversion import as_number, common_type, convert
 from stages.expressions.numbers import INFINITY, RANGES, bound, decimal, digits, matches
 from stages.expressions.plan import NULL_TYPE, Misfit, Plan, Value, literal, misfits_of
 from stages.expressions.syntax import ExpressionError, refusing
-from stages.formats.date_format import escaped
-from stages.formats.patterns import check_pattern
+from stages.formats.patterns import check_pattern, escaped
 
 QUOTIENT_SCALE = 10
 """DataStage keeps this many decimals of a quotient."""

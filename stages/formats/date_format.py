@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass, replace
 from functools import cache
 
+from stages.formats.patterns import escaped
+
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
@@ -128,11 +130,6 @@ def parse_format(text: str) -> DateFormat:
     if all(token.part == "literal" for token in tokens):
         raise ValueError(f"the format {text} has no token\n{_EXAMPLE}")
     return DateFormat(text, tuple(tokens))
-
-
-def escaped(text: str) -> str:
-    """A pattern for exactly this text, in Python, RE2 and Java alike."""
-    return "".join(f"\\x{ord(c):02x}" if c.isascii() and not c.isalnum() else c for c in text)
 
 
 def _literal(text: str) -> Token:

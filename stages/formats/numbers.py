@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import TYPE_CHECKING
 
 from stages.formats.arrays import content, joined, keep, longest, mask, matches
-from stages.formats.date_format import escaped
+from stages.formats.patterns import escaped
 from stages.model.columns import Field
 from stages.model.lazy import np, pa, pc
 

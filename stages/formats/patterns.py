@@ -1,4 +1,4 @@
-"""Users' regular expressions, which Spark runs as Java's: checked without a JVM, and given replacements."""
+"""Regular expressions. Spark runs a user's as Java's, and here they are checked without a JVM."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ import warnings
 
 _TOKEN = re.compile(r"\\Q.*?(?:\\E|\Z)|\\[pPx]\{[^}]*\}|\\k<\w+>|\\c.|\\.|\(\?<\w+>|\(\?[a-zA-Z-]+[:)]", re.S)
 _JAVA_ESCAPES = "QpPkczGhHRVXe"
+
+
+def escaped(text: str) -> str:
+    """A pattern for exactly this text, in Python, RE2 and Java alike."""
+    return "".join(f"\\x{ord(c):02x}" if c.isascii() and not c.isalnum() else c for c in text)
 
 
 def check_pattern(pattern: str) -> str:

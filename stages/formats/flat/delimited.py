@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from stages.formats.arrays import Vector, content, mask, matches, offsets, whole
-from stages.formats.date_format import escaped
 from stages.formats.flat import blocks
 from stages.formats.flat.dialect import Dialect
+from stages.formats.patterns import escaped
 from stages.model.errors import RunError
 from stages.model.lazy import np, pa, pc
 

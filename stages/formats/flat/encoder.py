@@ -6,13 +6,13 @@ import codecs
 from functools import cached_property
 
 from stages.formats.arrays import content, joined, mask
-from stages.formats.date_format import escaped
 from stages.formats.flat import repeats
 from stages.formats.flat.checks import target_problems
 from stages.formats.flat.delimited import Delimited
 from stages.formats.flat.fixed import Fixed, size_in
 from stages.formats.flat.heading import DELIMITERS, Heading
 from stages.formats.flat.options import FlatColumn, FlatFormat
+from stages.formats.patterns import escaped
 from stages.formats.text import to_text
 from stages.model.columns import Columns
 from stages.model.errors import RunError

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from stages.formats.arrays import Vector, content, cut, keep, offsets
-from stages.formats.date_format import escaped
 from stages.formats.flat.delimited import Fields, blank_where
 from stages.formats.flat.dialect import Dialect
 from stages.formats.flat.options import FlatFormat
+from stages.formats.patterns import escaped
 from stages.model.lazy import np, pa, pc
 
 _SHORT, _LONG, _SPLIT_CHARACTER = 1, 2, 3

@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 
 from stages.formats.arrays import Vector, content, mask, matches, offsets
-from stages.formats.date_format import escaped
 from stages.formats.flat.delimited import BOM, Delimited, fields_of
 from stages.formats.flat.heading import Heading
+from stages.formats.patterns import escaped
 from stages.model.lazy import np, pa, pc
 
 RECORD, HEADER, TITLE, REORDERED = range(4)

@@ -9,13 +9,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from stages.formats.arrays import Vector, joined, mask
-from stages.formats.date_format import escaped
 from stages.formats.date_order import DateOrders
 from stages.formats.flat.blocks import Unreadable
 from stages.formats.flat.delimited import Delimited
 from stages.formats.flat.fixed import Fixed
 from stages.formats.flat.options import FlatColumn
 from stages.formats.flat.records import FAULTS
+from stages.formats.patterns import escaped
 from stages.formats.values import AmbiguousDate, Typed, from_text
 from stages.model.errors import RunError
 from stages.model.lazy import pa, pc

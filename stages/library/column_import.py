@@ -13,8 +13,8 @@ from stages.expressions.conversion import fit
 from stages.expressions.options import Shape, short_for
 from stages.expressions.plan import Misfit, Plan, Value, column, literal
 from stages.expressions.program import Branch, Program
-from stages.formats.date_format import escaped
 from stages.formats.flat.options import Mark, Marks
+from stages.formats.patterns import escaped
 from stages.library._keys import AT_LEAST_ONE, taken
 from stages.library._picks import NAMED_ONCE
 from stages.library._programs import REJECTS, ProgramStage

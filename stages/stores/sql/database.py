@@ -38,7 +38,8 @@ class Database(ABC):
 
     @staticmethod
     @abstractmethod
-    def fold(name: str) -> str: ...
+    def fold(name: str) -> str:
+        """A name that has no quotes, in the case that the database gives it."""
 
     @staticmethod
     @abstractmethod
@@ -83,6 +84,10 @@ class Database(ABC):
     @abstractmethod
     def fetch(self, query: str, schema: str, partitions: Partitions | None) -> DataFrame:
         """A query's rows as a lazy frame. `schema` has the Spark types that suit its columns."""
+
+    def close(self) -> None:
+        """Ends the run's use of the database."""
+        self.disconnect()
 
     def cascades_to(self, table: Name) -> str | None:
         """A table whose rows change when this one's are deleted."""

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _UNQUOTED = re.compile(r"[A-Z_][A-Z0-9_]*")
 _REDACTED = "spark.sql.redaction.options.regex"
+"""Recent releases of the connector add to this setting of the session, and leave it so."""
 _ABSENT = (2003, 2043)
 _LOCK_TIMEOUT = 625
 _ABOUT_OBJECTS, _ABOUT_DATA = range(90_000, 100_000), range(100_000, 200_000)
@@ -49,6 +50,7 @@ class Snowflake(Database):
         self._settings, self._site = settings, site
         self.work_schema = settings.work_schema and folded_parts(settings.work_schema, self.fold)[0]
         self._session: client.SnowflakeConnection | None = None
+        self._settings_before: dict[str, str | None] = {}
 
     @staticmethod
     def fold(name: str) -> str:
@@ -73,6 +75,17 @@ class Snowflake(Database):
         if session:
             with suppress(client.Error):
                 session.close(retry=False)
+
+    def close(self) -> None:
+        super().close()
+        while self._settings_before:
+            conf, (name, before) = self._site.spark().conf, self._settings_before.popitem()
+            if conf.get(name, None) == before:
+                continue
+            if before is None:
+                conf.unset(name)
+            else:
+                conf.set(name, before)
 
     def resolve(self, table: str) -> Name:
         parts, home = folded_parts(table, self.fold), self._home
@@ -144,26 +157,19 @@ class Snowflake(Database):
                 "the Snowflake session has no warehouse",
                 "set the connection's `warehouse` to one that its role can use",
             )
-        return database or "", schema or folded_parts(self._login.values.get("schema", "PUBLIC"), self.fold)[
-            0
-        ]
+        asked_for = folded_parts(self._login.values.get("schema", "PUBLIC"), self.fold)[0]
+        return database or "", schema or asked_for
 
     @property
     def _format(self) -> str:
         return "snowflake" if self._settings.bundled else "net.snowflake.spark.snowflake"
 
     def _options(self, database: str, schema: str, *, reading: bool) -> dict[str, str]:
-        if self._login.method == "private_key" and not self._settings.bundled:
-            self._hide_key()
+        if not (self._settings.bundled or self._settings_before):
+            self._settings_before = {_REDACTED: self._site.spark().conf.get(_REDACTED, None)}
         database, schema = (n if _UNQUOTED.fullmatch(n) else quote(n) for n in (database, schema))
         options = self._login.for_spark(database, schema, bundled=self._settings.bundled, reading=reading)
         return options | {str(name): value for name, value in self._settings.options.items()}
-
-    def _hide_key(self) -> None:
-        """Unless told, a session hides passwords and tokens in its plans and event log, but not a key."""
-        settings = self._site.spark().conf
-        if not str(hidden := settings.get(_REDACTED)).endswith("|key"):
-            settings.set(_REDACTED, f"{hidden}|key")
 
     def _connect(self) -> client.SnowflakeConnection:
         login = self._login

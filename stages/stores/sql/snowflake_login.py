@@ -21,6 +21,12 @@ from stages.stores.store import Site
 
 _PLAIN = ("account", "user", "role", "warehouse", "database", "schema", "host", "port", "protocol")
 _LOOPBACK = ("127.0.0.1", "localhost")
+_HIDE = "=secret url"
+"""Ends the key that the connector is given, so that Spark hides it with no change to the session.
+
+Spark hides an option whose name or value matches one of its two redaction patterns, which by default have
+`secret` and `url` and miss `pem_private_key`. The connector stops decoding at the first `=`.
+"""
 _DATABRICKS_NAMES = {
     "sfUser": "user",
     "sfPassword": "password",
@@ -41,25 +47,12 @@ class Login:
 
     @classmethod
     def of(cls, settings: SnowflakeConnection, site: Site) -> Login:
-        given = {name: getattr(settings, "schema_" if name == "schema" else name) for name in _PLAIN}
-        own = {name: getattr(settings, name) for name in CREDENTIALS if getattr(settings, name)}
         saved = _saved(reveal(settings.name, site.root)) if settings.name else {}
-        found = {name: given[name] or saved.get(name) for name in _PLAIN}
-        values = {k: v.reveal(site.root) if isinstance(v, Secret) else str(v) for k, v in found.items() if v}
-        method, source = next(iter(own.items())) if own else _saved_credential(saved)
-        if lacking := [
-            n for n in ("account", "user") if n not in values and (n, method) != ("user", "oauth_token")
-        ]:
-            raise RunError(f"the Snowflake connection has no {lacking[0]}")
-        values = {
-            "host": f"{values['account']}.snowflakecomputing.com",
-            "port": "443",
-            "protocol": "https",
-        } | values
-        if values["protocol"] != "https" and values["host"] not in _LOOPBACK:
-            raise RunError(
-                "only https keeps a secret safe on its way to another machine", "remove `protocol`"
-            )
+        own = [(name, getattr(settings, name)) for name in CREDENTIALS if getattr(settings, name)]
+        method, source = own[0] if own else _saved_credential(saved)
+        values = _plain_values(settings, saved, site.root)
+        if "user" not in values and method != "oauth_token":
+            raise RunError("the Snowflake connection has no user")
         secret = reveal(source, site.root)
         if method == "private_key":
             passphrase = settings.private_key_passphrase or saved.get("private_key_file_pwd")
@@ -96,8 +89,10 @@ class Login:
         options |= {f"sf{n.title()}": values[n] for n in ("user", "role", "warehouse") if n in values}
         if self.method == "oauth_token":
             options |= {"sfAuthenticator": "oauth", "sfToken": self.secret}
+        elif self.method == "private_key":
+            options["pem_private_key"] = self.secret if bundled else self.secret + _HIDE
         else:
-            options["pem_private_key" if self.method == "private_key" else "sfPassword"] = self.secret
+            options["sfPassword"] = self.secret
         session = {"sfTimezone": "UTC", "query_tag": self.tag}
         if bundled:  # Serverless compute refuses a write with options that it does not list.
             renamed = {_DATABRICKS_NAMES.get(name, name): value for name, value in options.items()}
@@ -116,6 +111,20 @@ class Login:
             "CLIENT_TELEMETRY_ENABLED": "false",
             "CLIENT_OUT_OF_BAND_TELEMETRY_ENABLED": "false",
         }
+
+
+def _plain_values(settings: SnowflakeConnection, saved: dict[str, Any], root: str) -> dict[str, str]:
+    """Each setting that is no secret: from conf, else from connections.toml, else its default."""
+    values = {"port": "443", "protocol": "https"}
+    for name in _PLAIN:
+        if value := getattr(settings, "schema_" if name == "schema" else name) or saved.get(name):
+            values[name] = value.reveal(root) if isinstance(value, Secret) else str(value)
+    if "account" not in values:
+        raise RunError("the Snowflake connection has no account")
+    values.setdefault("host", f"{values['account']}.snowflakecomputing.com")
+    if values["protocol"] != "https" and values["host"] not in _LOOPBACK:
+        raise RunError("only https keeps a secret safe on its way to another machine", "remove `protocol`")
+    return values
 
 
 def _saved(name: str) -> dict[str, Any]:

@@ -97,7 +97,9 @@ class SqlStore(TableStore):
     def claimed(self, write: TableWrite, claim: Claim) -> str | None:
         target = self.database.resolve(write.name)
         ledger = Ledger(self.database, target)
-        found = ledger.exists() and self.database.table_columns(target) and ledger.find(claim)
+        if not (ledger.exists() and self.database.table_columns(target)):
+            return None
+        found = ledger.find(claim)
         return found[0] if found else None
 
     def prepare(self, load: TableLoad, columns: Columns, shape: Shape | None) -> None:
@@ -115,7 +117,7 @@ class SqlStore(TableStore):
 
     def close(self) -> None:
         self._tables.drop()
-        self.database.disconnect()
+        self.database.close()
 
     def _where(self, condition: str | None, columns: Columns) -> str:
         if condition is None:

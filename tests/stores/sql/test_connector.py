@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from stages.stores.sql.snowflake_database import Snowflake
 from tests.support.emulator import errors
+from tests.support.serverless import forbidden
 
 pytestmark = [pytest.mark.snowflake, pytest.mark.usefixtures("connector")]
 
@@ -14,6 +16,7 @@ COPY = """
       source: {type: Table, table: ~.SOURCE, columns: [ID, V], filter: ID > 0}
       target: {type: Table, from: source, table: ~.TARGET, mode: overwrite}
 """
+REDACTION = "spark.sql.redaction.options.regex"
 LOCKED = {"private_key": {"file": "locked.p8"}, "private_key_passphrase": {"file": "passphrase"}}
 
 
@@ -55,16 +58,38 @@ def test_a_null_in_a_column_that_is_said_to_have_none(snowflake, project):
     assert snowflake.rows("TARGET") == [(1, None)]
 
 
-def test_a_key_signs_in_and_shows_nowhere(snowflake, emulator, source, key_files, project, spark):
+@pytest.fixture
+def as_on_a_cluster(spark):
+    """The session has Spark's own redaction settings."""
+    ours = spark.conf.get(REDACTION)
+    spark.conf.unset(REDACTION)
+    yield
+    spark.conf.set(REDACTION, ours)
+
+
+@pytest.mark.usefixtures("as_on_a_cluster")
+def test_a_setting_that_the_connector_changes_is_put_back(snowflake, source, project, spark, monkeypatch):
+    send = Snowflake.send
+
+    def as_a_later_release(self, frame, table):
+        send(self, frame, table)
+        spark.conf.set(REDACTION, "(?i)(pem_private_key)|(?i)url")
+
+    monkeypatch.setattr(Snowflake, "send", as_a_later_release)
+    assert snowflake.run(project, COPY).error is None
+    assert spark.conf.get(REDACTION, None) is None
+
+
+@pytest.mark.usefixtures("as_on_a_cluster")
+def test_a_key_signs_in_and_shows_nowhere(
+    snowflake, emulator, source, key_files, project, spark, monkeypatch
+):
     snowflake.configure(project, password=None, **LOCKED)
     secret = snowflake.open(password=None, **LOCKED).database._login.secret
-    redaction = spark.conf.get("spark.sql.redaction.options.regex")
-    spark.conf.unset("spark.sql.redaction.options.regex")  # As on a cluster.
-    before = len(emulator.logins)
-    try:
-        assert snowflake.run(project, COPY).error is None
-    finally:
-        spark.conf.set("spark.sql.redaction.options.regex", redaction)
+    before, settings = len(emulator.logins), spark.sql("SET").collect()
+    monkeypatch.setattr(type(spark.conf), "set", forbidden(type(spark.conf).set))
+    assert snowflake.run(project, COPY).error is None
+    assert spark.sql("SET").collect() == settings
     logins = {(login["CLIENT_APP_ID"], login["AUTHENTICATOR"]) for login in emulator.logins[before:]}
     assert logins == {("JDBC", "SNOWFLAKE_JWT"), ("PythonConnector", "SNOWFLAKE_JWT")}
     spark._jsc.sc().listenerBus().waitUntilEmpty()

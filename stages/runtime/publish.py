@@ -12,7 +12,7 @@ from stages.model.record import Written
 from stages.model.rows import Rows
 from stages.model.stage import Port
 from stages.runtime.attempt import Attempt
-from stages.stores.store import Claim, Load, Write
+from stages.stores.store import Claim, Load, LoadFailed, Write
 from stages.stores.table_options import TableWrite
 
 log = logging.getLogger("stages")
@@ -81,7 +81,11 @@ class Publication:
         for due in loads:
             with self._attempt.within(due.context.stage):
                 log.info("%s: committing", due.context.stage)
-                load, written = next(commits)
+                try:
+                    load, written = next(commits)
+                except LoadFailed as failed:
+                    with self._attempt.within(failed.load.context.stage):
+                        raise failed.cause from None
                 self._done(load.context.stage, written)
         with self._attempt.within(None):
             next(commits, None)
@@ -119,14 +123,15 @@ class Publication:
             fix = "remove `incremental`, so that all the files of that part are read together"
             raise RunError("the new files would replace rows that earlier files loaded", fix)
         if getattr(write, "delete_missing", False):
-            for source in self._job.needed_for(name) - {name}:
-                link = f"{source}.rejects"
-                unread = self._job.port(link) is Port.UNREADABLE or isinstance(
-                    self._job.stages[source], FileStage
-                )
-                if unread and self._record.links.get(link):
+            for source in sorted(self._job.needed_for(name) - {name}):
+                if self._has_unread_records(source):
                     message = f"delete_missing would delete the rows of {source}'s unreadable records"
                     raise RunError(message, "correct them, and run again")
+
+    def _has_unread_records(self, stage: str) -> bool:
+        link = f"{stage}.rejects"
+        reads = self._job.port(link) is Port.UNREADABLE or isinstance(self._job.stages[stage], FileStage)
+        return reads and bool(self._record.links.get(link))
 
     def _is_evidence(self, name: str, rows: Rows) -> bool:
         """Added rows can be evidence only if the retry can find them, to replace them."""

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from stages.model.columns import quoted
+from stages.model.columns import HIDDEN, quoted
 from stages.model.lazy import F, windows
 from stages.stores.conditions import spark_condition
 from stages.stores.shape import Shape
 from stages.stores.store import Load
 from stages.stores.table_options import TableWrite
 
-_REPEATS = "__sg_repeats"
+_REPEATS = HIDDEN + "repeats"
 
 
 def audit(load: Load[TableWrite], shape: Shape | None) -> None:
@@ -23,7 +23,7 @@ def audit(load: Load[TableWrite], shape: Shape | None) -> None:
             if count:
                 load.context.refuse(frame.where(broken), f"{count:,} of the input's rows {message}")
     if load.write.mode == "upsert":
-        _refuse_repeated_keys(load)
+        _refuse_repeated_keys(load, shape or Shape([]))
 
 
 def _rules(load: Load[TableWrite], shape: Shape | None) -> dict[str, str]:
@@ -45,8 +45,9 @@ def _rules(load: Load[TableWrite], shape: Shape | None) -> dict[str, str]:
     return rules
 
 
-def _refuse_repeated_keys(load: Load[TableWrite]) -> None:
-    rows, keys = load.rows, [load.rows.col(key) for key in load.write.keys]
+def _refuse_repeated_keys(load: Load[TableWrite], shape: Shape) -> None:
+    rows = load.rows
+    keys = [F.expr(shape.as_held(key, quoted(rows.columns[key].name))) for key in load.write.keys]
     (distinct,) = load.context.measure(rows.frame.select(keys).distinct(), [F.count(F.lit(1))])
     if distinct < rows.count:
         repeats = F.count(F.lit(1)).over(windows.Window.partitionBy(*keys))

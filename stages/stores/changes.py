@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from stages.model.columns import HIDDEN, Columns
@@ -30,7 +30,7 @@ class Dialect:
     same: Callable[[str, str], str] = _not_distinct
     """NULL-safe equality. Keys are joined on it, so the engine must be able to hash it."""
 
-    def match(self, names: tuple[str, ...] | list[str], left: str, right: str) -> str:
+    def match(self, names: Sequence[str], left: str, right: str) -> str:
         return " AND ".join(self.same(f"{left}.{self.quote(n)}", f"{right}.{self.quote(n)}") for n in names)
 
 
@@ -99,12 +99,11 @@ def _new_rows(write: TableWrite, columns: Columns, relations: Relations, dialect
 
 
 def _classed(write: TableWrite, columns: Columns, relations: Relations, dialect: Dialect) -> str:
+    """Each input row `s`, with its ACTION against the table's row `t` and the tombstone `d` of its key."""
     quote, keys = dialect.quote, columns.only(write.keys).names
     absent = f"t.{quote(_MARK)} IS NULL"
-    joins, cases = (
-        [f"LEFT JOIN {_marked(relations.target, dialect)} t ON {dialect.match(keys, 's', 't')}"],
-        [],
-    )
+    joins = [f"LEFT JOIN {_marked(relations.target, dialect)} t ON {dialect.match(keys, 's', 't')}"]
+    cases = []
     version = quote(columns[write.newer_by].name) if write.newer_by else None
     if version:
         cases.append((_older(f"s.{version}", f"t.{version}"), "stale"))
@@ -113,7 +112,11 @@ def _classed(write: TableWrite, columns: Columns, relations: Relations, dialect:
         flagged = render(write.delete_when, dialect.name, lambda n: f"s.{quote(spelled.get(n.lower(), n))}")
         cases += [(f"{flagged} AND {absent}", "same"), (flagged, "delete")]
     if relations.tombstones:
-        joins.append(f"LEFT JOIN {relations.tombstones} d ON {dialect.match(keys, 's', 'd')}")
+        # Keys that differ among the tombstones can be one in the table's types.
+        window = f"PARTITION BY {', '.join(map(quote, keys))} ORDER BY {version} DESC NULLS LAST"
+        ranked = f"SELECT r.*, ROW_NUMBER() OVER ({window}) AS {quote(_PLACE)} FROM {relations.tombstones} r"
+        newest = f"(SELECT * FROM ({ranked}) n WHERE {quote(_PLACE)} = 1)"
+        joins.append(f"LEFT JOIN {newest} d ON {dialect.match(keys, 's', 'd')}")
         cases.append((f"d.{version} >= s.{version} OR {_older(f's.{version}', f'd.{version}')}", "stale"))
     if version and write.delete_missing:  # What a later, whole input has deleted stays deleted.
         latest = [f"(SELECT MAX({version}) FROM {each} m)" for each in (relations.source, relations.target)]
@@ -129,6 +132,7 @@ def _classed(write: TableWrite, columns: Columns, relations: Relations, dialect:
 
 
 def _missing(write: TableWrite, columns: Columns, relations: Relations, dialect: Dialect) -> str:
+    """The table's rows whose key the input lacks."""
     quote, keys = dialect.quote, columns.only(write.keys).names
     listed = ", ".join(f"t.{quote(name)}" for name in columns.names)
     query = (
@@ -145,6 +149,7 @@ def _missing(write: TableWrite, columns: Columns, relations: Relations, dialect:
 
 
 def _marked(relation: str, dialect: Dialect) -> str:
+    """With a column that is NULL only where an outer join finds no row."""
     return f"(SELECT r.*, 1 AS {dialect.quote(_MARK)} FROM {relation} r)"
 
 

@@ -17,10 +17,14 @@ _MICROS = (
     " + CAST(extract(SECOND FROM {}) * 1000000 AS bigint)"
 )
 _NESTED = ("struct", "array", "map", "variant")
+_GENERATED = ("delta.generation", "delta.identity", "CURRENT_DEF")
+"""How the keys of a column's metadata begin, where the table can supply its value."""
+REAL_FITS = "CAST(CAST(CAST({} AS float) AS string) AS double) = {}"
+SMALLINT_FITS = "{} BETWEEN -32768 AND 32767"
 _NARROW = {
     "tinyint": ("int", "{} BETWEEN -128 AND 127"),
-    "smallint": ("int", "{} BETWEEN -32768 AND 32767"),
-    "float": ("double", "CAST(CAST(CAST({} AS float) AS string) AS double) = {}"),
+    "smallint": ("int", SMALLINT_FITS),
+    "float": ("double", REAL_FITS),
 }
 
 
@@ -39,10 +43,9 @@ def table_column(field: StructField) -> TableColumn:
             ours = parse_type(native.removesuffix("_ntz"))
         except ValueError:
             ours = "string"
-    generated = any(
-        key.startswith(("delta.generation", "delta.identity", "CURRENT_DEF")) for key in field.metadata
-    )
-    return TableColumn(Field(field.name, ours), native, not field.nullable, generated, fits=fits)
+    required, generated = not field.nullable, any(key.startswith(_GENERATED) for key in field.metadata)
+    width = int(size) if kind == "char" else None
+    return TableColumn(Field(field.name, ours), native, required, generated, fits=fits, padded_to=width)
 
 
 def ours(frame: DataFrame) -> DataFrame:

@@ -24,6 +24,14 @@ class TableColumn:
     """Whether it takes every exact number, as PostgreSQL's bare `numeric` does."""
     fits: str | None = None
     """Where `native` is narrower than `field`: Spark SQL, true if the value `{}` can be stored unchanged."""
+    padded_to: int | None = None
+    """The length of a `char(n)`, which fills up its values with spaces."""
+
+    def as_held(self, value: str) -> str:
+        """Spark SQL for a value as the column will hold it."""
+        if self.padded_to is None:
+            return value
+        return f"rpad({value}, greatest(length({value}), {self.padded_to}), ' ')"
 
 
 class Shape:
@@ -34,6 +42,10 @@ class Shape:
 
     def __getitem__(self, name: str) -> TableColumn:
         return self._by_name[name.lower()]
+
+    def as_held(self, name: str, value: str) -> str:
+        """As `TableColumn.as_held`, for a column that the table may lack."""
+        return self[name].as_held(value) if name in self.columns else value
 
 
 def written_columns(write: TableWrite, columns: Columns, shape: Shape | None) -> Columns:
@@ -53,20 +65,18 @@ def written_columns(write: TableWrite, columns: Columns, shape: Shape | None) ->
             f"{write.name} has no column {', '.join(new)}",
             (f"{hint} Or " if hint.startswith("did") else "") + "write `evolve: true` to add new columns",
         )
-    new += [
-        f.name for f in columns.without(new) if f.digits and shape[f.name].any_number
-    ]  # Kept as they are.
+    own_type = new + [f.name for f in columns.without(new) if f.digits and shape[f.name].any_number]
     misfits = [
         f"{field.name} is {field.type} in the input and {shape[field.name].native} in {write.name}"
-        for field in columns.without(new)
+        for field in columns.without(own_type)
         if not holds(shape[field.name].field, field)
     ]
     if misfits:
         raise RunError("; ".join(misfits), "declare a type that the table can hold without loss")
-    lacking = [c.field.name for c in shape.all if c.required and not c.has_default]
-    if write.mode != "upsert" and (lacking := [name for name in lacking if name not in columns]):
+    required = [column.field.name for column in shape.all if column.required and not column.has_default]
+    if write.mode != "upsert" and (lacking := [name for name in required if name not in columns]):
         raise RunError(f"the input lacks {', '.join(lacking)}, which {write.name} requires")
-    return Columns(field if field.name in new else shape[field.name].field for field in columns)
+    return Columns(field if field.name in own_type else shape[field.name].field for field in columns)
 
 
 def holds(wide: Field, narrow: Field) -> bool:

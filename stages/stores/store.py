@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+
+from stages.model.errors import RunError
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
     from stages.model.columns import Columns
     from stages.model.context import Context
-    from stages.model.errors import RunError
     from stages.model.record import Written
     from stages.model.rows import Rows
 
@@ -59,6 +61,22 @@ class Load(Generic[W]):
     """The target stage's."""
 
 
+class LoadFailed(RunError):
+    """Says which load is at fault, where a store commits several at once."""
+
+    def __init__(self, load: Load[Any], cause: RunError) -> None:
+        super().__init__(cause.message, cause.fix)
+        self.load, self.cause = load, cause
+
+
+@contextmanager
+def blaming(load: Load[Any]) -> Iterator[None]:
+    try:
+        yield
+    except RunError as error:
+        raise LoadFailed(load, error) from None
+
+
 @dataclass(frozen=True)
 class Site:
     """What a store is told of the run that opens it."""
@@ -99,7 +117,10 @@ class Store(ABC, Generic[W]):
 
     @abstractmethod
     def commit(self, loads: Sequence[Load[W]]) -> Iterator[tuple[Load[W], Written | None]]:
-        """Publishes staged loads, yielding each once it is committed: with None if it was claimed already."""
+        """Publishes staged loads, yielding each once it is committed: with None if it was claimed already.
+
+        A fault is charged to the load that is due next, unless it is a `LoadFailed`.
+        """
 
     def explain(self, error: BaseException) -> RunError | None:
         """The cause of an error that came from this store, in words that hold no value or secret."""

@@ -33,6 +33,10 @@ def tombstones_of(write: TableWrite) -> str | None:
     return f'{name[:-1]}__DELETED"' if name.endswith('"') else f"{name}__DELETED"
 
 
+def no_table(name: str) -> RunError:
+    return RunError(f"there is no table {name}", "check its name, the connection and --env")
+
+
 class TableStore(Store[TableWrite]):
     def __init__(self, site: Site) -> None:
         super().__init__(site)
@@ -65,7 +69,7 @@ class TableStore(Store[TableWrite]):
             return shape.columns
         if options.missing_table == "ok":
             return Columns()
-        raise RunError(f"there is no table {options.table}", "check its name, the connection and --env")
+        raise no_table(options.table)
 
     def check(self, write: TableWrite, columns: Columns) -> None:
         written_columns(write, columns, self.describe(write.name))
@@ -87,9 +91,9 @@ class TableStore(Store[TableWrite]):
         self.prepare(load, columns, shape)
 
     def commit(self, loads: Sequence[TableLoad]) -> Iterator[tuple[TableLoad, Written | None]]:
-        # Tombstones go first and unclaimed: writing them twice changes nothing.
-        extra = [self._tombstones[load] for load in loads if load in self._tombstones]
-        return ((load, written) for load, written in self.publish([*extra, *loads]) if load not in extra)
+        # A load's tombstones go just before it, unclaimed: writing them twice changes nothing.
+        in_order = [each for load in loads for each in (self._tombstones.get(load), load) if each]
+        return ((load, written) for load, written in self.publish(in_order) if load in loads)
 
 
 def _deleted_keys(load: TableLoad) -> TableLoad | None:

@@ -30,8 +30,12 @@ class FolderConnection(Connection):
 
         return DeltaStore(site, lambda name: SparkTable(site, self.folder_of(name, site.root, site.state)))
 
+    def home(self, root: str, state: str) -> str:
+        return storage.absolute(self.path, root).rstrip("/") if self.path else f"{state}/warehouse"
+
     def folder_of(self, table: str, root: str, state: str) -> str:
-        base = storage.absolute(self.path, root).rstrip("/") if self.path else f"{state}/warehouse"
+        """The table's folder: one that is there in any letter case, or else the one to make."""
+        base = self.home(root, state)
         # Hadoop would read % as an escape, so ~ stands in for it.
         parts = (quote(part, safe="$").replace(".", "%2E").replace("%", "~") for part, _ in name_parts(table))
         wanted = ".".join(parts).lower()

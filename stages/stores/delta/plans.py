@@ -8,7 +8,7 @@ from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING
 
-from stages.model.columns import HIDDEN, Columns, quoted
+from stages.model.columns import HIDDEN, Columns, Field, quoted
 from stages.model.lazy import F
 from stages.model.record import Written
 from stages.model.rows import Rows, col
@@ -42,6 +42,8 @@ class Planner:
     columns: Columns
     """The ones to write, as the table has them."""
     table: SparkTable
+    shape: Shape
+    """With no columns for a new table."""
     views: Views
     tombstones: DataFrame | None
 
@@ -81,15 +83,17 @@ class Planner:
             added, removed = self._rewritten(table, changed, written)
         return Plan(written, lambda: table.commit(added, removed, claim))
 
-    def through_spark(self, shape: Shape) -> Plan:
-        write, claim, rows, table = self.load.write, self.load.claim, self.load.rows, self.table
+    def through_spark(self) -> Plan:
+        """For any table: Spark's own Delta writes it."""
+        write, claim, rows = self.load.write, self.load.claim, self.load.rows
+        table, shape = self.table, self.shape
         new = self.columns.without(shape.columns.names)
         if write.mode in ("append", "overwrite"):
             where = write.where and spark_condition(write.where, shape.columns.plus(new))
-            old = self._with(table.frame(), new).where(where or "true")
+            old = self._with_nulls(table.frame(), new).where(where or "true")
             written = self._added(rows.count, old.count() if write.mode == "overwrite" else 0)
         else:
-            old = self._with(ours(table.frame()), new)
+            old = self._with_nulls(ours(table.frame()), new)
             written = self._changed(old, old.count() if write.delete_when or write.delete_missing else 0)[1]
 
         def commit() -> None:
@@ -102,7 +106,7 @@ class Planner:
                 return
             latest = self._native(self._changes(ours(table.frame())), now, ACTION)
             if write.mode == "upsert" and (written.inserted or written.updated or written.deleted):
-                table.merge(f"SELECT * FROM {self.views.name(latest)}", write, self.columns, claim)
+                table.merge(latest, write, self.columns, claim, self.views)
             else:  # A MERGE that changes nothing would commit nothing, not even its claim.
                 table.save(latest.where(col(ACTION) == "insert").drop(ACTION), "append", claim, {})
 
@@ -112,14 +116,19 @@ class Planner:
         return Written(inserted=inserted, deleted=deleted, stale=0 if self.load.write.newer_by else None)
 
     def _changes(self, old: DataFrame) -> DataFrame:
+        """The rows to write, each with its ACTION against the table's `old` rows."""
         write, rows, name = self.load.write, self.load.rows, self.views.name
         flags = rows.columns.only({n.lower() for n in columns_in(write.delete_when or "true")})
         source = self._typed(rows.frame, flags.without(self.columns.names))
-        tombstones = None if self.tombstones is None else name(self.tombstones)
+        tombstones = None
+        if self.tombstones is not None:
+            remembered = dict.fromkeys(self.columns[n] for n in (*write.keys, write.newer_by or ""))
+            tombstones = name(self.tombstones.selectExpr(*map(self._as_held, remembered)))
         relations = Relations(name(source), name(self._typed(old)), tombstones)
         return self.load.context.spark.sql(changes(write, self.columns, relations, _SPARK))
 
     def _changed(self, old: DataFrame, old_count: int) -> tuple[Rows, Written]:
+        """The changes, computed and counted."""
         context = self.load.context
         changed = context.settle(self._changes(old))
         counts = context.measure(changed.frame, [F.count_if(col(ACTION) == action) for action in _ACTIONS])
@@ -140,23 +149,23 @@ class Planner:
             removed = self._files_of(
                 table, self._located(table.rows()).alias("t").join(hits, same_key, "semi")
             )
+        updated = f"IF({quoted(ACTION)} IS NULL, t.{{0}}, s.{{0}}) AS {{0}}"
         values = [
-            f"IF({quoted(ACTION)} IS NULL, t.{name}, s.{name}) AS {name}"
-            if field.name in self.columns
-            else f"t.{name}"
-            for field in table.shape.columns
-            for name in [quoted(field.name)]
+            (updated if name in self.columns else "t.{0}").format(quoted(name))
+            for name in table.shape.columns.names
         ]
         joined = table.rows(removed).frame.alias("t").join(hits, same_key, "left")
         kept = joined.where(action.isNull() | (action == "update")).selectExpr(*values)
         return [settle(kept.unionByName(inserts, allowMissingColumns=True))], removed
 
     def _located(self, rows: Rows) -> DataFrame:
+        """Each row with the name of its file."""
         return rows.frame.selectExpr("*", f"{'_metadata.file_name' if rows.files else 'NULL'} AS {_FILE}")
 
     def _files_of(self, table: PlainTable, located: DataFrame) -> list[str]:
         (names,) = self.load.context.measure(located, [F.collect_set(_FILE)])
-        return [path for path in table.files() if path.rpartition("/")[2] in set(names)]
+        wanted = set(names)
+        return [path for path in table.files() if path.rpartition("/")[2] in wanted]
 
     def _adoptable(self, rows: Rows) -> Rows:
         """The rows as files that hold just the table's columns, under its names and in its types."""
@@ -167,14 +176,16 @@ class Planner:
         return self.load.context.settle(self._typed(rows.frame))
 
     def _typed(self, frame: DataFrame, extra: Columns | None = None) -> DataFrame:
-        fields = [*self.columns, *(extra or ())]
-        return frame.selectExpr(
-            *(f"CAST({quoted(f.name)} AS {f.spark_type}) AS {quoted(f.name)}" for f in fields)
-        )
+        return frame.selectExpr(*map(self._as_held, [*self.columns, *(extra or ())]))
+
+    def _as_held(self, field: Field) -> str:
+        """A column under the table's name for it, in the type of ours that the table has."""
+        name = quoted(field.name)
+        return f"{self.shape.as_held(field.name, f'CAST({name} AS {field.spark_type})')} AS {name}"
 
     def _native(self, frame: DataFrame, shape: Shape, *hidden: str) -> DataFrame:
         values = [f"{write_as_native(shape[n], quoted(n))} AS {quoted(n)}" for n in self.columns.names]
         return frame.selectExpr(*values, *hidden)
 
-    def _with(self, frame: DataFrame, new: Columns) -> DataFrame:
+    def _with_nulls(self, frame: DataFrame, new: Columns) -> DataFrame:
         return frame.selectExpr("*", *(f"CAST(NULL AS {f.spark_type}) AS {quoted(f.name)}" for f in new))

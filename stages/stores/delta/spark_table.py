@@ -11,6 +11,7 @@ from stages.model.columns import Columns, quoted
 from stages.model.lazy import F
 from stages.stores.changes import ACTION
 from stages.stores.delta import claims
+from stages.stores.delta.views import Views
 from stages.stores.foreign import table_column
 from stages.stores.shape import Shape
 from stages.stores.store import Claim, Site
@@ -86,15 +87,20 @@ class SparkTable:
             )
         spark.sql(f"ALTER TABLE {self.sql} ADD COLUMNS ({new.ddl})")
 
-    def merge(self, changes: str, write: TableWrite, columns: Columns, claim: Claim | None) -> None:
-        """Applies a query of changes. It is evaluated inside the transaction, so it misses no writer."""
+    def merge(
+        self, changes: DataFrame, write: TableWrite, columns: Columns, claim: Claim | None, views: Views
+    ) -> None:
+        """Applies changes. Their frame is evaluated inside the transaction, so it misses no writer."""
+        shape = self.shape()
+        # Delta cannot match on a char(n) column of a table, but can on that of a view of the table.
+        target = views.name(self.frame()) if any(shape[key].padded_to for key in write.keys) else self.sql
         action, names = f"s.{quoted(ACTION)}", [quoted(name) for name in columns.names]
         matches = [f"t.{key} <=> s.{key}" for key in map(quoted, columns.only(write.keys).names)]
         if claim:  # MERGE takes no writer options, but the history keeps its condition.
             matches.append(f"{action} <> '{claims.token(claim)}'")
         self.site.spark().sql(
-            f"MERGE INTO {self.sql} t "
-            f"USING (SELECT * FROM ({changes}) s WHERE {action} NOT IN ('same', 'stale')) s "
+            f"MERGE INTO {target} t "
+            f"USING (SELECT * FROM {views.name(changes)} s WHERE {action} NOT IN ('same', 'stale')) s "
             f"ON {' AND '.join(matches)} "
             f"WHEN MATCHED AND {action} IN ('delete', 'missing') THEN DELETE "
             f"WHEN MATCHED THEN UPDATE SET {', '.join(f't.{name} = s.{name}' for name in names)} "

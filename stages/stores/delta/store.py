@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from stages.model import storage
 from stages.model.columns import Columns
-from stages.model.errors import RunError, TransientError
+from stages.model.errors import TransientError
 from stages.model.record import Written
 from stages.model.rows import Rows, col
 from stages.stores.conditions import spark_condition
@@ -26,7 +26,7 @@ from stages.stores.foreign import ours
 from stages.stores.shape import Shape, written_columns
 from stages.stores.store import Claim, Site
 from stages.stores.table_options import TableRead, TableWrite
-from stages.stores.tables import TableLoad, TableStore, tombstones_of
+from stages.stores.tables import TableLoad, TableStore, no_table, tombstones_of
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -108,13 +108,13 @@ class DeltaStore(TableStore):
         write, table, shape = load.write, self._table(load.write.name), self.describe(load.write.name)
         columns, deleted = written_columns(write, load.rows.columns, shape), tombstones_of(write)
         tombstones = self._frame(deleted) if deleted and self._table(deleted).exists() else None
-        planner = Planner(load, columns, table, self._views, tombstones)
+        planner = Planner(load, columns, table, shape or Shape([]), self._views, tombstones)
         if shape is None:
             return planner.new_table(self._near(table))
         plain = self._plain(table)
         if plain and not columns.without(shape.columns.names):
             return planner.plain(plain)
-        return planner.through_spark(shape)
+        return planner.through_spark()
 
     def _state(self, load: TableLoad) -> object:
         """Changes whenever a commit to the table makes a plan for it out of date."""
@@ -126,14 +126,16 @@ class DeltaStore(TableStore):
     def _frame(self, name: str) -> DataFrame:
         table = self._table(name)
         if not table.exists():
-            raise RunError(f"there is no table {name}", "check its name, the connection and --env")
+            raise no_table(name)
         plain = self._plain(table)
         return plain.rows().frame if plain else ours(table.frame())
 
     def _near(self, table: SparkTable) -> bool:
         """Whether delta-rs, in the driver, can take the run's files into the table."""
-        places = (table.folder or "://", self.site.scratch)
-        return self.site.local and all(map(storage.is_local, places)) and find_spec("deltalake") is not None
+        return self._is_here(table) and storage.is_local(self.site.scratch) and bool(find_spec("deltalake"))
+
+    def _is_here(self, table: SparkTable) -> bool:
+        return self.site.local and table.folder is not None and storage.is_local(table.folder)
 
     def _plain(self, table: SparkTable) -> PlainTable | None:
         if not (table.folder and self._near(table)):
@@ -144,7 +146,7 @@ class DeltaStore(TableStore):
 
     def _lock(self, table: SparkTable) -> AbstractContextManager[object]:
         """Delta's log is safe against other processes only where a rename cannot overwrite, unlike here."""
-        if not (self.site.local and table.folder and storage.is_local(table.folder)):
+        if not (table.folder and self._is_here(table)):
             return nullcontext()
         parent, name = os.path.split(table.folder)
         os.makedirs(parent, exist_ok=True)

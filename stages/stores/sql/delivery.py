@@ -38,9 +38,22 @@ class Delivery:
             where = f" WHERE {self._condition(write.where)}" if write.where else ""
             deleted = self.database.execute(f"DELETE FROM {self.target}{where}")
             return Written(inserted=self._insert_all(), deleted=deleted)
+        if any(self._column(key).many_spellings for key in write.keys):
+            self._refuse_repeated_keys()
         if write.mode == "append" or (not write.delete_when and not self.tombstones and self._is_empty()):
             return Written(inserted=self._insert_all(), stale=0 if write.newer_by else None)
         return self._apply_changes()
+
+    def _refuse_repeated_keys(self) -> None:
+        """Spark has seen that the keys differ as text. Only the database knows if they do in its types."""
+        keys = ", ".join(dict.fromkeys(map(self._quote, self.write.keys)))
+        distinct = self.database.count(f"(SELECT DISTINCT {keys} FROM {self._relations().source} s) k")
+        if distinct < self.count:
+            raise RunError(
+                f"the key ({', '.join(self.write.keys)}) repeats in the input: in the types of "
+                f"{self.write.name}, {self.count:,} rows have {distinct:,} distinct keys",
+                "spell each key in one way, and put a RemoveDuplicates stage before this one",
+            )
 
     def _is_empty(self) -> bool:
         return not self.database.query(f"SELECT 1 AS one FROM {self.target} LIMIT 1")
@@ -67,8 +80,8 @@ class Delivery:
     def _merge(self, query: str, values: dict[str, str], written: Written) -> str:
         action, keys = f"s.{quote(ACTION)}", [self._column(key) for key in self.write.keys]
         same_key = " AND ".join(
-            self._dialect.same(f"s.{quote(key.field.name)}", fill(key.compared, f"t.{quote(key.field.name)}"))
-            for key in keys
+            self._dialect.same(f"s.{quote(k.field.name)}", self._compared(k, f"t.{quote(k.field.name)}"))
+            for k in keys
         )
         clauses = []
         if written.deleted:
@@ -97,9 +110,9 @@ class Delivery:
     def _relations(self) -> Relations:
         written = Columns(column.field for column in self.columns)
         flags = [self.database.new_column(field) for field in self.sent.without(written.names)]
-        source = [f"{fill(c.compared, self._stored(c))} AS {self._quote(c.field.name)}" for c in self.columns]
+        source = [self._selected(column, self._stored(column)) for column in self.columns]
         source += [f"{self._stored(flag)} AS {self._quote(flag.field.name)}" for flag in flags]
-        target = [f"{fill(c.compared, quote(c.field.name))} AS {quote(c.field.name)}" for c in self.columns]
+        target = [self._selected(column, quote(column.field.name)) for column in self.columns]
         return Relations(
             f"(SELECT {', '.join(source)} FROM {self.work})",
             f"(SELECT {', '.join(target)} FROM {self.target})",
@@ -112,11 +125,20 @@ class Delivery:
             return None
         table, theirs = self.tombstones
         values = [
-            f"{fill(c.compared, fill(c.recast, quote(theirs[c.field.name].name)))} AS {quote(c.field.name)}"
+            self._selected(c, fill(c.recast, quote(theirs[c.field.name].name)))
             for c in self.columns
             if c.field.name in theirs
         ]
         return f"(SELECT {', '.join(values)} FROM {table})"
+
+    def _compared(self, column: SqlColumn, value: str) -> str:
+        if column.compared_as_key and column in map(self._column, self.write.keys):
+            return fill(column.compared_as_key, value)
+        return fill(column.compared, value)
+
+    def _selected(self, column: SqlColumn, value: str) -> str:
+        """An item of a SELECT: the value, ready to compare, under the column's name."""
+        return f"{self._compared(column, value)} AS {quote(column.field.name)}"
 
     @property
     def _insert(self) -> str:

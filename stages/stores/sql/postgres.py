@@ -36,27 +36,8 @@ class Postgres(Database):
     transactional_ddl = True
     create_work_table = "CREATE UNLOGGED TABLE {name} ({columns})"
     hook_verbs = frozenset(
-        [
-            "ALTER",
-            "ANALYZE",
-            "CALL",
-            "COMMENT",
-            "CREATE",
-            "DELETE",
-            "DO",
-            "DROP",
-            "GRANT",
-            "INSERT",
-            "LOCK",
-            "MERGE",
-            "REFRESH",
-            "REVOKE",
-            "SELECT",
-            "SET",
-            "TRUNCATE",
-            "UPDATE",
-            "WITH",
-        ]
+        {"CALL", "DELETE", "DO", "INSERT", "LOCK", "MERGE", "SELECT", "SET", "TRUNCATE", "UPDATE", "WITH"}
+        | {"ALTER", "ANALYZE", "COMMENT", "CREATE", "DROP", "GRANT", "REFRESH", "REVOKE"}
     )
 
     def __init__(self, settings: JdbcConnection, site: Site) -> None:
@@ -97,13 +78,18 @@ class Postgres(Database):
 
     def table_columns(self, name: Name) -> list[SqlColumn] | None:
         rows = self.query(
-            "SELECT attname, attnotnull, atthasdef OR attidentity <> '' FROM pg_attribute WHERE attnum > 0 "
+            "SELECT attname, attnotnull, atthasdef OR attidentity <> '', "
+            "CASE WHEN NOT collisdeterministic THEN attcollation::regcollation::text END "
+            "FROM pg_attribute LEFT JOIN pg_collation c ON c.oid = attcollation WHERE attnum > 0 "
             f"AND NOT attisdropped AND attrelid = to_regclass({self.literal(str(name))}) ORDER BY attnum"
         )
         if not rows:
             return None
-        rules = {column: {"required": required, "has_default": default} for column, required, default in rows}
-        return [replace(column, **rules[column.field.name]) for column in self.query_columns(str(name))]
+        typed = {column.field.name: column for column in self.query_columns(str(name))}
+        return [
+            replace(postgres_types.collated(typed[column], collation), required=required, has_default=default)
+            for column, required, default, collation in rows
+        ]
 
     def query_columns(self, query: str) -> list[SqlColumn]:
         """A result tells the types beneath domains, with their sizes."""

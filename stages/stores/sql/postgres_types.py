@@ -6,6 +6,7 @@ import re
 from dataclasses import replace
 
 from stages.model.columns import Field
+from stages.stores.foreign import REAL_FITS, SMALLINT_FITS
 from stages.stores.sql.wire import WIDE_DECIMAL, SqlColumn, fits_fraction
 
 _CREATED = {
@@ -36,10 +37,7 @@ _FETCHED = {
     "jsonb": _TEXT,
     "uuid": _TEXT,
 }
-_FITS = {
-    "smallint": "{} BETWEEN -32768 AND 32767",
-    "real": "CAST(CAST(CAST({} AS float) AS string) AS double) = {}",
-}
+_FITS = {"smallint": SMALLINT_FITS, "real": REAL_FITS}
 
 
 def new_column(field: Field) -> SqlColumn:
@@ -61,7 +59,7 @@ def column(name: str, native: str, base: str) -> SqlColumn:
         return replace(wide, fits=f"round({{}}, {min(sizes[1], 18)}) = {{}}")
     if base not in _OURS:  # Such a type may have no equality, but it has a text form.
         field = Field(name, "variant" if base == "json" else "string")
-        return replace(found, field=field, fetched=_TEXT, compared=_TEXT)
+        return replace(found, field=field, fetched=_TEXT, compared=_TEXT, many_spellings=True)
     kind, fits = _OURS[base], _FITS.get(base)
     if sizes:
         fits = f"length({{}}) <= {sizes[0]}" if kind == "string" else fits_fraction(kind, sizes[0])
@@ -73,4 +71,14 @@ def column(name: str, native: str, base: str) -> SqlColumn:
         fetched=_FETCHED.get(base, _TEXT if as_text else "{}"),
         as_text=as_text,
         stored="decode({}, 'hex')" if kind == "binary" else cast,
+        padded_to=sizes[0] if sizes and base == "bpchar" else None,
+        many_spellings=base in ("bpchar", "uuid", "jsonb"),
     )
+
+
+def collated(found: SqlColumn, collation: str | None) -> SqlColumn:
+    """Under a collation that takes `a` and `A` for equal, they are one key but still different values."""
+    if collation is None:
+        return found
+    exact, loose = (f"({found.compared} COLLATE {name})" for name in ('"C"', collation))
+    return replace(found, compared=exact, compared_as_key=loose, many_spellings=True)

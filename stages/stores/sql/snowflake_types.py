@@ -47,6 +47,7 @@ def column(name: str, kind: str, length: int | None, precision: int | None, scal
             fits=opening and f"startswith(regexp_replace({{}}, '^[ \\t\\r\\n]+', ''), '{opening}')",
             fetched="TO_JSON({})" if kind == "VARIANT" else "TO_JSON(CAST({} AS VARIANT))",
             stored="PARSE_JSON({})" if kind == "VARIANT" else f"CAST(PARSE_JSON({{}}) AS {kind})",
+            many_spellings=True,
         )
     if kind == "REAL":
         return SqlColumn(Field(name, "double"), "FLOAT", stored="CAST({} AS FLOAT)")

@@ -17,12 +17,13 @@ from stages.stores.sql.hooks import bare
 from stages.stores.sql.ledger import Ledger
 from stages.stores.sql.names import Name, folded, quote
 from stages.stores.sql.wire import SqlColumn
+from stages.stores.store import blaming
 from stages.stores.tables import TableLoad, tombstones_of
 
 
 class Transaction:
     def __init__(self, database: Database, work: Mapping[TableLoad, Name]) -> None:
-        """`work` has each load's work table, in the order of publishing."""
+        """`work` has each load's work table, in the order of publishing: tombstones before their table."""
         self._database = database
         self._work = work
         self._targets = {load: database.resolve(load.write.name) for load in work}
@@ -34,20 +35,28 @@ class Transaction:
         database = self._database
         # Locks are always taken in one order, so that two runs cannot each wait for the other.
         ledgers = sorted(self._ledgers.items(), key=lambda item: item[1].name)
-        for _, ledger in ledgers:
-            ledger.create()
+        for load, ledger in ledgers:
+            with blaming(load):
+                ledger.create()
         deliveries = None if database.transactional_ddl else self._deliveries()
+        results: dict[TableLoad, Written | None] = dict.fromkeys(self._work)
         try:
             database.execute("BEGIN")
-            for _, ledger in ledgers:
-                database.lock(ledger.name)
+            for load, ledger in ledgers:
+                with blaming(load):
+                    database.lock(ledger.name)
             deliveries = deliveries or self._deliveries()
-            taken = {load for load, ledger in ledgers if not self._claim(load, ledger)}
-            results = {load: None if load in taken else self._deliver(d) for load, d in deliveries.items()}
+            for load, ledger in ledgers:
+                with blaming(load):
+                    if not self._claim(load, ledger):
+                        del deliveries[load]
+            for load, delivery in deliveries.items():
+                with blaming(load):
+                    results[load] = self._deliver(delivery)
         except BaseException:
             self._roll_back()
             raise
-        self._commit([load for load, _ in ledgers if load not in taken])
+        self._commit(next((load for load in deliveries if load.claim), None))
         return results
 
     def _claim(self, load: TableLoad, ledger: Ledger) -> bool:
@@ -85,16 +94,15 @@ class Transaction:
         except RunError:
             self._database.disconnect()
 
-    def _commit(self, claimed: list[TableLoad]) -> None:
-        """Where the reply to COMMIT is lost, a ledger tells whether it happened."""
+    def _commit(self, witness: TableLoad | None) -> None:
+        """Where the reply to COMMIT is lost, the ledger of a load that was claimed tells if it happened."""
         try:
             self._database.execute("COMMIT")
         except RunError as error:
             self._database.disconnect()
-            for load in claimed[:1]:
-                assert load.claim
+            if witness and (claim := witness.claim):
                 with suppress(RunError):
-                    if self._ledgers[load].find(load.claim) == (load.claim.fingerprint, self._attempt):
+                    if self._ledgers[witness].find(claim) == (claim.fingerprint, self._attempt):
                         return
             if not isinstance(error, TransientError):
                 raise
@@ -106,18 +114,21 @@ class Transaction:
     def _deliveries(self) -> dict[TableLoad, Delivery]:
         """Creates and widens the targets. This is all of the DDL on the user's tables."""
         deliveries = {}
-        for load, target in self._targets.items():
-            write, rows = load.write, load.rows
-            table = self._database.table_columns(target) or self._create(load, target)
-            wanted = written_columns(write, rows.columns, Shape(table))
-            for column in self._new_columns(wanted.without(column.field.name for column in table)):
-                self._database.execute(f"ALTER TABLE {target} ADD COLUMN {_definition(column)}")
-                table.append(column)
-            columns = [column for column in table if column.field.name in wanted]
-            deliveries[load] = Delivery(
-                self._database, write, target, columns, self._work[load], rows.columns, rows.count
-            )
-        return {load: replace(d, tombstones=self._tombstones(load)) for load, d in deliveries.items()}
+        for load in self._work:
+            with blaming(load):
+                deliveries[load] = self._delivery(load)
+        return deliveries
+
+    def _delivery(self, load: TableLoad) -> Delivery:
+        database, target, rows = self._database, self._targets[load], load.rows
+        table = database.table_columns(target) or self._create(load, target)
+        wanted = written_columns(load.write, rows.columns, Shape(table))
+        for column in self._new_columns(wanted.without(column.field.name for column in table)):
+            database.execute(f"ALTER TABLE {target} ADD COLUMN {_definition(column)}")
+            table.append(column)
+        columns = [column for column in table if column.field.name in wanted]
+        work, tombstones = self._work[load], self._tombstones(load)
+        return Delivery(database, load.write, target, columns, work, rows.columns, rows.count, tombstones)
 
     def _create(self, load: TableLoad, target: Name) -> list[SqlColumn]:
         database, ledger = self._database, Ledger(self._database, target)

@@ -48,8 +48,12 @@ class SqlColumn(TableColumn):
     """From what Spark sent to a value of the column."""
     compared: str = "{}"
     """From a value of the column to one that can be compared."""
+    compared_as_key: str | None = None
+    """Takes the place of `compared` where the column is a key."""
     recast: str = "{}"
     """From such a value, or one of a like column, to a value of the column."""
+    many_spellings: bool = False
+    """Whether two texts can be one value of the column, as a UUID in upper and in lower case."""
 
 
 def fill(template: str, value: str) -> str:

@@ -217,3 +217,13 @@ def test_a_late_whole_input_brings_no_deleted_row_back(load):
 def test_zero_has_one_sign(load):
     load("x; 0.0; -0.0", {"x": "double"}, mode="insert_new")
     assert load.counts("x; -0.0; 0.0; 0.0", {"x": "double"}, mode="insert_new") == (1, 0, 0)
+
+
+@pytest.mark.spark35
+def test_a_char_column_is_compared_as_it_is_padded(load, project, spark):
+    spark.sql(f"CREATE TABLE delta.`file:{folder(project)}` (k char(3), v string) USING delta")
+    upsert = {"mode": "upsert", "keys": ["k"]}
+    assert "the key (k) repeats" in load.error("k,v; zz,1; zz ,2", **upsert)
+    assert [load.counts(f"k,v; zz,{v}", run_id=v, **upsert) for v in "12"] == [(1, 0, 0), (0, 1, 0)]
+    assert list(load("k,v; zz,1", run_id="1", **upsert).published_earlier) == ["table"]
+    assert load.rows == [("zz ", "2")]

@@ -134,3 +134,39 @@ def test_an_overwrite_that_would_cascade_and_two_names_of_one_table_are_refused(
     store.check(TableWrite(table="two", mode="append"), columns)
     with pytest.raises(RunError, match="writes the same table"):
         store.check(TableWrite(table="public.two", mode="append"), columns)
+
+
+CASELESS = "CREATE COLLATION ~.CASELESS (provider = icu, locale = 'und-u-ks-level2', deterministic = false)"
+TEXTS = {"K": "string", "V": "string"}
+
+
+@pytest.mark.parametrize(
+    ("native", "one", "other"),
+    [
+        ("char(3)", "zz", "zz "),
+        ("uuid", str(uuid.UUID(int=10)), str(uuid.UUID(int=10)).upper()),
+        ("int[]", "{1,2}", "{1, 2}"),
+        ("text COLLATE ~.CASELESS", "a", "A"),
+    ],
+)
+def test_two_spellings_of_a_key_are_one_key(postgres, native, one, other):
+    postgres.sql(CASELESS, f"CREATE TABLE ~.T (K {native}, V text)")
+    with pytest.raises(RunError, match=r"the key \(k\) repeats in the input"):
+        publish(postgres, batch([(one, "1"), (other, "2")], TEXTS, mode="upsert", keys="k"))
+    assert publish(postgres, batch([(one, "1")], TEXTS, mode="upsert", keys="k")) == (1, 0, 0)
+    assert publish(postgres, batch([(other, "2")], TEXTS, mode="upsert", keys="k")) == (0, 1, 0)
+
+
+def test_the_latest_delete_of_a_key_counts_however_it_was_spelled(postgres):
+    postgres.sql("CREATE TABLE ~.T (K char(3), V text)")
+    options = {"mode": "upsert", "keys": "K", "newer_by": "V"}
+    gone = batch([("zz", "1"), ("zz ", "3")], TEXTS, "T__DELETED", **options)
+    late = batch([("zz", "2")], TEXTS, **options, delete_when="V = 'x'")
+    assert publish(postgres, gone, late) == (0, 0, 0, 1)
+
+
+def test_a_change_of_case_is_a_change_under_any_collation(postgres):
+    postgres.sql(CASELESS, "CREATE TABLE ~.T (ID int, V text COLLATE ~.CASELESS)")
+    publish(postgres, batch([(1, "oslo")], mode="append"))
+    assert publish(postgres, batch([(1, "Oslo")], mode="upsert", keys="ID")) == (0, 1, 0)
+    assert publish(postgres, batch([(1, "OSLO")], mode="insert_new")) == (1, 0, 0)

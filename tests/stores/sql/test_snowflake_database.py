@@ -4,6 +4,7 @@ import pytest
 
 from stages.model.columns import Columns
 from stages.model.errors import RunError, TransientError
+from stages.stores.store import LoadFailed
 from stages.stores.table_options import TableWrite
 from tests.support.emulator import errors
 from tests.support.publishing import batch, publish
@@ -89,6 +90,7 @@ def test_overwrite_runs_no_ddl_on_the_target_so_its_grants_stay(snowflake, emula
 def test_a_lost_session_can_pass(snowflake, emulator):
     publish(snowflake, batch([(1, "a")], mode="append"))
     emulator.refusals[r'INSERT INTO \S+"T"'] = errors.session_gone()
-    with pytest.raises(TransientError, match="session was lost"):
+    with pytest.raises(LoadFailed, match="session was lost") as caught:
         publish(snowflake, batch([(2, "b")], mode="overwrite"))
+    assert isinstance(caught.value.cause, TransientError)
     assert snowflake.rows("T") == [(1, "a")]

@@ -2,6 +2,8 @@
 
 from datetime import date
 
+import pytest
+
 from stages.model.errors import TransientError
 from stages.stores.sql.transaction import Transaction
 
@@ -138,3 +140,19 @@ def test_a_work_schema_keeps_the_targets_schema_clean(spark_warehouse, project):
         assert spark_warehouse.tables() == ["T"]
     finally:
         spark_warehouse.sql("DROP SCHEMA ~_WORK CASCADE")
+
+
+@pytest.mark.parametrize("hook", ["before_sql", "after_sql"])
+def test_a_failure_in_the_transaction_is_charged_to_its_own_target(postgres, project, hook):
+    project.write("in.csv", "V\na\n")
+    second = f"      second: {{type: Table, from: file, table: ~.U, mode: append, {hook}: SELECT 1 / 0}}\n"
+    record = postgres.run(project, ONE.replace("OPTIONS", "mode: append") + second)
+    assert (record.error.stage, hook in record.error.message) == ("second", True)
+    assert [record.stages[name].status for name in ("target", "second")] == ["waiting", "failed"]
+
+
+def test_keys_that_a_char_column_pads_alike_are_repeats(postgres, project):
+    postgres.sql("CREATE TABLE ~.T (K char(3), V text)")
+    record = one(postgres, project, "mode: upsert, keys: K", "K,V\nzz,1\nzz ,2\ny,3\n")
+    assert "the key (K) repeats" in record.error.message
+    assert ([row["V"] for row in project.rows("target.rejects")], postgres.rows("T")) == (["1", "2"], [])

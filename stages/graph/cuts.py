@@ -26,7 +26,8 @@ class Cuts:
         if meant and at not in self.respelled and meant[1] not in self._rest_of(at[:-1]):
             self.respelled[at] = meant[1]
         else:
-            self.gone[at] = self.respelled.pop(at, None) or [key for key in at if isinstance(key, str)][-1]
+            last_key = [part for part in at if isinstance(part, str)][-1]
+            self.gone[at] = self.respelled.pop(at, last_key)
 
     def rest(self) -> Any:
         """The options that are left."""

@@ -18,8 +18,10 @@ def totals(record: RunRecord) -> dict[str, int]:
     }
 
 
-def number(value: float | None) -> str:
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.10g}"
+def number(value: float | None, digits: int = 10) -> str:
+    if value is None:
+        return ""
+    return f"{value:,}" if isinstance(value, int) else f"{value:,.{digits}g}"
 
 
 def duration(seconds: float) -> str:

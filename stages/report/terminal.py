@@ -14,7 +14,8 @@ from rich.table import Table
 from rich.text import Text
 
 from stages.model.lazy import pa
-from stages.model.record import RunRecord, Written
+from stages.model.record import Check, RunRecord, Written
+from stages.report.figures import number
 
 _COLOURS = {
     "ok": "green",
@@ -67,16 +68,7 @@ def summary(record: RunRecord, stream: TextIO) -> str:
     if record.stages:
         parts.append(_table(["link", "rows", ""], list(_count_rows(record)), right=[1]))
     if record.checks:
-        rows: list[list[str | Text]] = [
-            [
-                Text(c.status, _COLOURS[c.status]),
-                f"{c.assertion} {c.threshold}".strip(),
-                _number(c.value),
-                c.note,
-            ]
-            for c in record.checks
-        ]
-        parts.append(_table(["", "check", "value", ""], rows, right=[2]))
+        parts.append(_table(["", "check", "value", ""], list(map(_check_row, record.checks)), right=[2]))
     parts += [Text(f"warning: {warning}", "yellow") for warning in record.warnings]
     ending = f" in {record.seconds:.1f} s (run {record.run_id})"
     parts.append(Text.assemble(f"{record.job}: ", (record.status, f"bold {_COLOURS[record.status]}"), ending))
@@ -111,12 +103,13 @@ def _count_rows(record: RunRecord) -> Iterator[list[str | Text]]:
             yield [name, "", f"{run.type}: {'failed' if run.status == 'failed' else 'not run'}"]
 
 
+def _check_row(check: Check) -> list[str | Text]:
+    rule = f"{check.assertion} {check.threshold}".strip()
+    return [Text(check.status, _COLOURS[check.status]), rule, number(check.value, digits=6), check.note]
+
+
 def _written(written: Written) -> str:
     return ", ".join(f"{count:,} {what}" for what, count in written.model_dump().items())
-
-
-def _number(value: float | None) -> str:
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:,.6g}"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str | Text]], right: Sequence[int]) -> Table:

@@ -59,9 +59,8 @@ class Feed:
         new: list[File] = []
         seen = self._seen.setdefault(source, [])
         for file in files:
-            earlier = self._find(self._ledger.loaded, source, file) or self._find(
-                self._ledger.archived, source, file
-            )
+            loaded = self._find(self._ledger.loaded, source, file)
+            earlier = loaded or self._find(self._ledger.archived, source, file)
             (seen if earlier and _same(earlier, file) else new).append(file)
         changed = [file for file in new if self._find(self._ledger.loaded, source, file)]
         if changed and (target := self._appender(source)):
@@ -123,11 +122,16 @@ class Feed:
         return f"{source}:{file.path.removeprefix(f'{self._job.folder}/')}"
 
     def _appender(self, source: str) -> str | None:
+        """A target that appends the source's rows."""
         fed = nx.descendants(self._job.graph, source)
-        appending = (
-            n for n, w in self._job.targets.items() if n in fed and getattr(w, "mode", "") == "append"
-        )
-        return next((name for name in appending if not self._job.fed_by_side_ports(name)), None)
+        for name, write in self._job.targets.items():
+            if (
+                name in fed
+                and getattr(write, "mode", "") == "append"
+                and not self._job.fed_by_side_ports(name)
+            ):
+                return name
+        return None
 
 
 def _same(earlier: File, file: File) -> bool:

@@ -100,7 +100,6 @@ def fingerprint_of(job: Job, files: Mapping[str, Sequence[File]]) -> str:
 
 def _digest(value: object, job: Job) -> str:
     # A cluster unpacks the project in another folder for each attempt.
-    text = json.dumps(value, sort_keys=True, default=str).replace(
-        json.dumps(job.environment.root)[1:-1] + "/", ""
-    )
+    root = json.dumps(f"{job.environment.root}/")[1:-1]
+    text = json.dumps(value, sort_keys=True, default=str).replace(root, "")
     return hashlib.sha256(text.encode()).hexdigest()[:15]

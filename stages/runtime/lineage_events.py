@@ -79,9 +79,8 @@ def _identity(job: Job, connection_name: str, place: str) -> tuple[str, str]:
         return _file(place)
     environment, parts = job.environment, place.split(".")
     match environment.connections.get(connection_name):
-        case FolderConnection(path=path):
-            folder = storage.absolute(path, environment.root) if path else f"{environment.state}/warehouse"
-            return _file(f"{folder.rstrip('/')}/{place}")
+        case FolderConnection() as folders:
+            return _file(f"{folders.home(environment.root, environment.state)}/{place}")
         case SnowflakeConnection(account=str(account), database=database, schema_=schema):
             return f"snowflake://{account}", _qualified(parts, database, schema).upper()
         case JdbcConnection(url=str(address)):

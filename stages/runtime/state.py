@@ -64,7 +64,9 @@ class State:
         """Makes the local folders that will hold rows: owner-only, and ignored by git."""
         own = Path(self.environment.root, ".stages")
         places = [Path(p) for p in (self.environment.state, self.environment.scratch) if storage.is_local(p)]
-        for folder in [own] * any(place.is_relative_to(own) for place in places) + places:
+        if any(place.is_relative_to(own) for place in places):
+            places.insert(0, own)
+        for folder in places:
             if not folder.is_dir():
                 os.makedirs(folder, mode=0o700, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
@@ -108,13 +110,13 @@ class State:
         active = {f.name.removesuffix(".json"): f.modified for f in storage.files_in(f"{self.folder}/runs")}
         places = {f"{self.folder}/rows": settings.keep_rows_days, self._scratch: settings.keep_scratch_days}
         for folder, days in places.items():
-            old = [
-                run
-                for run in storage.folders_in(folder)
-                if sensitive
-                or (now - active.get(run, now) > days * _DAY_NANOSECONDS and run != safe_name(spare))
-            ]
-            for run in set(old) - held(f"{self.folder}/leases") if old else ():
+            runs = set(storage.folders_in(folder))
+            if not sensitive:
+                runs = {run for run in runs if now - active.get(run, now) > days * _DAY_NANOSECONDS}
+                runs.discard(safe_name(spare))
+            if runs:
+                runs -= held(f"{self.folder}/leases")
+            for run in runs:
                 storage.remove(f"{folder}/{run}")
 
     def _record_file(self, run_id: str) -> str:

@@ -53,10 +53,9 @@ class Fixture:
         values: list[list[Any]] = [[] for _ in columns]
         for number, row in enumerate(self.rows, 1):
             if isinstance(row, Mapping):
-                for name in (name for name in row if name not in columns):
-                    raise UsageError(
-                        f"row {number} has an unknown column {name}", suggest(name, columns.names)
-                    )
+                if unknown := [name for name in row if name not in columns]:
+                    fix = suggest(unknown[0], columns.names)
+                    raise UsageError(f"row {number} has an unknown column {unknown[0]}", fix)
                 folded = {name.lower(): value for name, value in row.items()}
                 row = [folded.get(name.lower()) for name in columns.names]
             if len(row) != len(columns):
@@ -73,16 +72,20 @@ def _guess(name: str, values: list[Any]) -> Field:
     if present and all(isinstance(value, Decimal) for value in present):
         return Field(name, f"decimal(38,{max(0, *(-value.as_tuple().exponent for value in present))})")
     kinds = {_TYPES.get(type(value), "string") for value in present}
-    return Field(
-        name, "double" if kinds == {"bigint", "double"} else kinds.pop() if len(kinds) == 1 else "string"
-    )
+    if kinds == {"bigint", "double"}:
+        return Field(name, "double")
+    return Field(name, kinds.pop() if len(kinds) == 1 else "string")
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _array(field: Field, values: list[Any]) -> pa.Array:
     """Through text, so that a value is held to its type as strictly as one in a file."""
-    text = pa.array(
-        [v if v is None else v.hex() if isinstance(v, bytes) else str(v) for v in values], pa.string()
-    )
+    text = pa.array(map(_text, values), pa.string())
     if field.type == "string":
         return text
     try:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, NonNegativeInt
 
@@ -59,10 +59,8 @@ class Case:
             result = run_job(self.job, given, params=test.params, at=test.at)
             status, error = result.record.status, result.record.error
             if status != test.status and (test.status or error):
-                return [
-                    f"the run's status is {status}, not {test.status or 'ok'}"
-                    + (f": {error}" if error else "")
-                ]
+                cause = f": {error}" if error else ""
+                return [f"the run's status is {status}, not {test.status or 'ok'}{cause}"]
             return [text for link, rows in test.expect.items() if (text := _difference(result, link, rows))]
         except StagesError as error:
             return [str(error)]
@@ -108,16 +106,14 @@ def _difference(result: Result, name: str, expected: int | _Rows | Table) -> str
 
 
 def _lines(table: pa.Table) -> list[str]:
-    def shown(name: str, value: Any) -> str:
-        return f"{name}: {'null' if value is None else repr(value) if _needs_quotes(value) else value}"
-
-    columns = [
-        [shown(name, value) for value in to_text(table[name]).to_pylist()] for name in table.column_names
-    ]
-    return sorted(f" {{{', '.join(row)}}}" for row in zip(*columns, strict=True))
+    """Each row as test.yml would have it, sorted."""
+    rows = pa.table({name: to_text(table[name]) for name in table.column_names}).to_pylist()
+    pairs = ([f"{name}: {_shown(text)}" for name, text in row.items()] for row in rows)
+    return sorted(f" {{{', '.join(row)}}}" for row in pairs)
 
 
-def _needs_quotes(text: str) -> bool:
-    return (
-        text in ("", "null") or text != text.strip() or not text.isprintable() or bool(set(text) & set(",'"))
-    )
+def _shown(text: str | None) -> str:
+    if text is None:
+        return "null"
+    plain = text not in ("", "null") and text == text.strip() and text.isprintable()
+    return text if plain and not set(text) & set(",'") else repr(text)

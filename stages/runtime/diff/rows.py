@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from stages.formats.text import to_text
-from stages.model.lazy import F, windows
+from stages.model.lazy import F, pa, pc, windows
 from stages.runtime.diff.alike import Compared
 from stages.runtime.scratch import Scratch, measure
 
@@ -114,18 +114,11 @@ class RowComparison:
         names = list(dict.fromkeys(order))
         table = self.scratch.settle(frame.select(*names).orderBy(*names).limit(self.samples)).to_arrow()
 
-        def values(column: Compared, prefix: str) -> list[str | None]:
-            parts = [to_text(table[prefix + part]).to_pylist() for part in column.parts]
-            return [value[-1] if value[0] is None else value[0] for value in zip(*parts, strict=True)]
+        def texts(column: Compared, prefix: str) -> pa.ChunkedArray:
+            """Each value, or the text that did not fit its type."""
+            return pc.coalesce(*(to_text(table[prefix + part]) for part in column.parts))
 
-        titles = [column.name for column in self.columns]
-        return [
-            [
-                dict(zip(titles, row, strict=True))
-                for row in zip(*(values(c, p) for c in self.columns), strict=True)
-            ]
-            for p in prefixes
-        ]
+        return [pa.table({c.name: texts(c, prefix) for c in self.columns}).to_pylist() for prefix in prefixes]
 
     def _changes(self, frame: DataFrame) -> list[Change]:
         changes = []

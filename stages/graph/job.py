@@ -12,6 +12,7 @@ import networkx as nx
 
 from stages.graph.environment import Environment, load_environment
 from stages.model.errors import Fault, Problem
+from stages.model.file_stage import FileStage
 from stages.model.rows import MAIN
 from stages.model.stage import Port, Stage
 from stages.stores.store import Write
@@ -85,7 +86,8 @@ class Job:
 
     @cached_property
     def targets(self) -> dict[str, Write]:
-        found = {name: self.stages[name].target(self.folder) for name in self.order}
+        pathless = {name for name, s in self.stages.items() if isinstance(s, FileStage) and not s.path}
+        found = {name: self.stages[name].target(self.folder) for name in self.order if name not in pathless}
         return {name: write for name, write in found.items() if write is not None}
 
     def cycles(self) -> list[list[str]]:

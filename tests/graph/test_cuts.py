@@ -25,6 +25,7 @@ SOURCE = "stages:\n  rows: {type: SequentialFile, path: in.csv, columns: {ID: in
             "type: Aggregator, keys: [IDD], columns: {N: sum(NAME)}",
             ["no column IDD", "sum needs a number"],
         ),
+        ("type: SequentialFile, header: maybe", ["header", "path"]),
         ("type: Join, with: rowz, keys: IDD", ["no stage rowz", "no column IDD"]),
         (
             "type: IssueResolver, constraints: [case: {columns: [NAM], to: propper}]",

@@ -134,20 +134,19 @@ class Attempt:
                 self.close_stores()
                 time.sleep(wait)
 
-    def keep(self, link: str, rows: Rows, port: Port) -> None:
-        """Saves a link's first rows for `stages show`."""
-        if self.job.sensitive or rows.lazy is not None or not rows.columns:
+    def keep(self, link: str, rows: Rows, port: Port, among: int = 0) -> None:
+        """Saves a link's first rows for `stages show`. They are some of `among` rows, if that is known."""
+        if self.job.sensitive or not rows.columns or (port is Port.OUTPUT and rows.lazy is not None):
             return
         folder = self.state.rows_folder(self.record.run_id, link)
         if port is Port.OUTPUT or not rows.count:
             kept.keep_sample(rows, folder)
         elif rows.columns == REJECTS:
             kept.keep_all(rows, folder)
-        elif rows.few or (self.session.local and rows.ordered):
+        elif rows.few or (self.session.local and rows.ordered and rows.lazy is None):
             kept.keep_first(rows, folder)
         else:
-            first = rows.frame.orderBy(*rows.tie_breakers()).limit(kept.KEPT_ROWS)
-            kept.keep_first(self.scratch.settle(first, rows.columns), folder)
+            kept.keep_first(kept.first_by_spark(rows, self.scratch, among), folder)
 
 
 class StageContext:

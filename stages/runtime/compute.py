@@ -123,15 +123,17 @@ class Computation:
                 return
             log.info("%s: computing", name)
             ports, counted = self._ports(name, inputs)
+            # A file stage makes many rows of one document, so its own rows are what it is judged by.
+            passes_rows = inputs and not isinstance(self._job.stages[name], FileStage)
+            total = inputs.main.count if passes_rows else sum(rows.count for rows in ports.values())
             for port, kind in self._job.stages[name].ports().items():
                 link = link_name(name, port)
                 rows = self.links[link] = ports[port]
                 record.links[link], self._flow.columns[link] = rows.count, rows.columns
-                self._keep(link, rows, kind)
+                self._keeping.append(self._keeper.submit(attempt.keep, link, rows, kind, total))
             log.info("%s", ", ".join(f"{link}: {record.links[link]:,}" for link in self._job.outputs(name)))
             self._tally(name, counted)
-            records = inputs and not isinstance(self._job.stages[name], FileStage)  # A document is many rows.
-            self._gate(name, inputs.main.count if records else sum(rows.count for rows in ports.values()))
+            self._gate(name, total)
 
     def _recheck(self, name: str) -> None:
         """Its inputs' columns are now certain, even those that only a frame could tell."""
@@ -147,14 +149,7 @@ class Computation:
         }
         if not inputs and context.wanted():
             declared[MAIN] = None  # A table may give fewer columns than it has.
-
-        def needs_order(port: str) -> bool:
-            return stage.ports()[port] is not Port.OUTPUT or attempt.needs_order(link_name(name, port))
-
-        readers = self._job.readers(name)
-        passes_on = len(readers) == 1 and readers[0] not in self._job.targets
-        shape = (name, context.run_id, stage.ports(), declared, needs_order)
-        splitter = Splitter(*shape, attempt.scratch, attempt.session, list(inputs.values()), passes_on)
+        splitter = Splitter(attempt, name, declared, list(inputs.values()))
         if inputs:
             attempt.session()  # A user's stage may import Spark's functions for itself.
         outputs: Outputs = {MAIN: self._given[name]} if name in self._given else stage.apply(inputs, context)
@@ -171,9 +166,6 @@ class Computation:
                 context.warn(f"{what}: {_rows(count)}")
             if count and kind == "failures":
                 raise RunError(f"{what}: {_rows(count)}")
-
-    def _keep(self, link: str, rows: Rows, kind: Port) -> None:
-        self._keeping.append(self._keeper.submit(self._attempt.keep, link, rows, kind))
 
     def _gate(self, name: str, total: int) -> None:
         """Records that cannot be read fail the run, unless they are linked and within the limit."""

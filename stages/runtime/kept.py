@@ -10,6 +10,7 @@ from stages.model.columns import HIDDEN, ORDER, Columns
 from stages.model.lazy import pa, pc, pq
 from stages.model.rows import Rows, in_order
 from stages.runtime.landing import HEADER
+from stages.runtime.scratch import Scratch
 from stages.runtime.state import State
 
 KEPT_ROWS = 10_000
@@ -33,6 +34,18 @@ def keep_first(rows: Rows, folder: str) -> None:
             table = table.take(pc.bottom_k_unstable(table.column(ORDER), KEPT_ROWS))
         first = in_order(pa.concat_tables([first, table]), by).slice(0, KEPT_ROWS)
     _save(first.select(rows.columns.names), folder)
+
+
+def first_by_spark(rows: Rows, scratch: Scratch, among: int) -> Rows:
+    """Computes only the rows to keep. Where there is no order, none is first, and any will do."""
+    if not rows.ordered:
+        return scratch.settle(rows.frame.limit(KEPT_ROWS), rows.columns)
+    # Rows that are spread evenly have their first ones early in the input, and the rest need not be read.
+    if (early := 2 * KEPT_ROWS * among // rows.count) in range(1, among // 2):
+        first = scratch.settle(rows.frame.where(f"{ORDER} < {early}"), rows.columns)
+        if first.count >= KEPT_ROWS:
+            return first
+    return scratch.settle(rows.frame.orderBy(ORDER).limit(KEPT_ROWS), rows.columns)
 
 
 def keep_sample(rows: Rows, folder: str) -> None:

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from stages.model.errors import RunError
 from stages.runtime import class_archive, jars
@@ -81,7 +83,10 @@ def launch(
     return {**REQUIRED, **LOCAL, **settings, "spark.driver.extraJavaOptions": quoted}, environment
 
 
-def start(settings: Mapping[str, str], packages: Sequence[str], *, brief: bool = False) -> SparkSession:
+def start(
+    settings: Mapping[str, str], packages: Sequence[str], *, brief: bool = False, changes_case: bool = False
+) -> SparkSession:
+    """With `changes_case`, Spark makes its tables of letter case while it starts. They take seconds."""
     conf, environment = launch({"spark.app.name": "stagegraph", **settings}, packages, brief=brief)
     os.environ.update(environment)  # PySpark hands its launcher no other.
 
@@ -100,4 +105,11 @@ def start(settings: Mapping[str, str], packages: Sequence[str], *, brief: bool =
             output.seek(0)
             said = " ".join(output.read(2000).decode(errors="replace").split()[:60])
             raise RunError(f"Spark did not start: {said}", "it needs Java 17 or 21") from None
+    if changes_case:
+        threading.Thread(target=_load_case_tables, args=(gateway.jvm,), daemon=True).start()
     return SparkSession(SparkContext(conf=spark_conf, gateway=gateway))
+
+
+def _load_case_tables(jvm: Any) -> None:
+    with suppress(Exception):  # Spark 3.5 has none, and a failed run may end first.
+        jvm.java.lang.Class.forName("org.apache.spark.sql.catalyst.util.CollationAwareUTF8String")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import os
+import re
 import sys
 import threading
 import warnings
@@ -30,6 +31,7 @@ _PARTITION_VALUES = 8_000_000
 OWN = "spark.stagegraph.own"
 """Marks a session that `stages submit` started."""
 _BRIEF_BYTES, _PARQUET_RATIO, _ROW_BYTES = 64 << 20, 4, 100
+_CASE_WORDS = re.compile(r"(?i)upper|lower|proper|initcap|(up|down|no|ignore_)case|case_sensitive")
 _AROUND = ("SPARK_REMOTE", "PYSPARK_GATEWAY_PORT", "DATABRICKS_RUNTIME_VERSION")
 
 
@@ -100,7 +102,9 @@ class Session:
         """Small jobs that ask nothing special of Spark use the warm session, if the user has started one."""
         packages, brief = packages_for(self._jobs), is_brief(self._jobs)
         if not (brief and not packages and not self._settings and (server := warm.running())):
-            return local_spark.start(self._settings, packages, brief=brief)
+            return local_spark.start(
+                self._settings, packages, brief=brief, changes_case=_changes_case(self._jobs)
+            )
         os.environ.update(server.environment)
         from pyspark.sql import SparkSession
 
@@ -143,6 +147,14 @@ def is_brief(jobs: Sequence[Job]) -> bool:
     """Whether the jobs are known to have little input: files, or tables in folders."""
     return all(
         _input_bytes(job, name) < _BRIEF_BYTES for job in jobs for name in job.stages if not job.inputs(name)
+    )
+
+
+def _changes_case(jobs: Sequence[Job]) -> bool:
+    """A guess from the words of the jobs. A wrong one costs only time."""
+    stages = (stage for job in jobs for stage in job.stages.values())
+    return any(
+        _CASE_WORDS.search(str(stage.model_dump(exclude_defaults=True, warnings=False))) for stage in stages
     )
 
 

@@ -17,11 +17,18 @@ from stages.runtime.parts import Part, PartWriter, gathered, marked
 from stages.runtime.spread import FileSpread
 
 if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
     from stages.model.rows import Rows
     from stages.runtime.session import Session
 
 FILE, ROW = HIDDEN + "file", HIDDEN + "row"
 _BATCH_VALUES, _VALUE_BYTES = 2_000_000, 8
+
+
+def located(frame: DataFrame) -> DataFrame:
+    """A frame of stored rows, with the FILE and the ROW of each."""
+    return frame.selectExpr("*", f"_metadata.file_name AS {FILE}", f"_metadata.row_index AS {ROW}")
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,8 @@ R = TypeVar("R")
 
 SMALL_BYTES = 16 << 20
 _IDLE_SECONDS = 30
-_ONE_THREAD = {"OMP_NUM_THREADS": "1"}
+# loky takes a worker that grows by 300 MB for one that leaks, restarts it and warns.
+_WORKER_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}
 
 
 class FileSpread:
@@ -40,7 +41,9 @@ class FileSpread:
 
             # These start quicker than Spark's Python workers, and work while Spark is still starting.
             return list(
-                get_reusable_executor(CORES, timeout=_IDLE_SECONDS, env=_ONE_THREAD).map(function, items)
+                get_reusable_executor(CORES, timeout=_IDLE_SECONDS, env=_WORKER_ENVIRONMENT).map(
+                    function, items
+                )
             )
         indexes = self._session().range(len(items), numPartitions=len(items))
         calls = indexes.mapInArrow(partial(_call, function, items), "result binary")

@@ -29,9 +29,8 @@ def _case(name: str) -> Case:
     return Case(module.JOB.read_text(), module.make, f"benchmarks.{name}.by_hand", module.TABLES)
 
 
-CASES = {
-    file.parent.name: _case(file.parent.name) for file in sorted(Path(__file__).parent.glob("*/case.py"))
-}
+JOBS = [file.parent.name for file in sorted(Path(__file__).parent.glob("*/case.py"))]
+CASES = {name: _case(name) for name in JOBS}
 _LATEST = replace(CASES["customers_latest"], least=100_000)
 
 

@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.cases import CASES
-from benchmarks.run import ENVIRONMENT, ROOT, STAGES, command, prepare
 from benchmarks.timing import timed
+from benchmarks.ways import ENVIRONMENT, ROOT, STAGES, Trial
 
 CASE = CASES["customers_latest"]
 
@@ -27,7 +27,8 @@ def report(what: str, words: list[str], folder: Path, runs: int = 3) -> float:
 def project(folder: Path, rows: int) -> Path:
     folder.mkdir()
     params = CASE.make(folder, rows, 2)
-    prepare(folder, CASE.job.replace("  input:\n", f"  input: {params['input']}\n"))
+    (folder / "conf").mkdir()
+    (folder / "job.yml").write_text(CASE.job.replace("  input:\n", f"  input: {params['input']}\n"))
     return folder
 
 
@@ -45,17 +46,12 @@ def small_jobs(folder: Path) -> None:
     report("`check`, one job", [*STAGES, "check", "job.yml"], folder)
     report("`check`, 200 jobs", [*STAGES, "check", copies(folder, "many", 200)], folder)
     report("`run`, 10,000 rows", [*STAGES, "run", "job.yml"], folder)
-    report("spark-submit.sh, the same", [str(ROOT / "spark-submit.sh"), "job.yml"], folder)
     shutil.copytree(ROOT / "jobs/customers_latest", folder / "tested")
     report("`test`, two cases", [*STAGES, "test", "tested"], folder)
     together = report("`run`, 20 such jobs", [*STAGES, "run", copies(folder, "twenty", 20)], folder, 1)
     (twin := folder / "twin").mkdir()
-    by_hand = report(
-        "one of them by hand",
-        command("by-hand", CASE, {"input": str(folder / "customers.csv")}, twin),
-        twin,
-        1,
-    )
+    trial = Trial(CASE, 10_000, {"input": str(folder / "customers.csv")}, twin)
+    by_hand = report("one of them by hand", trial.twin(trial.twin_settings()), twin, 1)
     print(f"| 20 times that, against the 20 together | {20 * by_hand / together:.0f}x | |")
     timed([*STAGES, "session", "start"], folder, ENVIRONMENT, outlives=True)
     try:
@@ -77,6 +73,7 @@ def imports(folder: Path) -> None:
     }
     (folder / "long.yml").write_text(json.dumps({"stages": stages}))
     report("`check`, 60 stages", [*STAGES, "check", "long.yml"], folder)
+    report("`run`, those 60 stages", [*STAGES, "run", "long.yml"], folder, 1)
 
 
 def large(folder: Path, rows: int) -> None:
@@ -92,8 +89,7 @@ def large(folder: Path, rows: int) -> None:
     )
 
 
-def main() -> None:
-    rows = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
+def table(rows: int) -> None:
     print("| what | time | peak memory |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as work:
         small = project(Path(work, "small"), 10_000)
@@ -103,4 +99,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    table(int(sys.argv[1]) if sys.argv[1:] else 1_000_000)

@@ -1,16 +1,13 @@
 """Times jobs against their hand-written twins: whole processes, in turn, with the outputs compared.
 
-python -m benchmarks.run [CASE...] [--rows N...] [--runs N] [--ways WAY...] [--seed N] [--chart FILE]
+python -m benchmarks.run [CASE...] [--rows N...] [--runs N] [--ways WAY...] [--master URL] [--seed N]
 """
 
 import argparse
-import json
-import os
-import shutil
 import statistics
-import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,103 +15,95 @@ import pyarrow.csv
 from deltalake import DeltaTable
 
 from benchmarks.cases import CASES, Case
-from benchmarks.chart import chart
-from benchmarks.timing import Timing, timed
+from benchmarks.timing import Timing
+from benchmarks.ways import BASELINES, WAYS, Trial
 from stages.model.rows import in_order
-from stages.runtime import jars, local_spark
 
-ROOT = Path(__file__).parent.parent
-STAGES = [sys.executable, "-m", "stages"]
-ENVIRONMENT = {"PYTHONPATH": str(ROOT), "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
-WAYS = ["stagegraph", "by-hand", "by-hand-cached", "by-hand-tuned", "spark-submit"]
-BASELINES = ["by-hand", "by-hand-cached"]
+_UNCOMPARED = ("test-kit", "pipelines")
+"""One publishes nothing, and the other names its own tables."""
 
 
-def command(way: str, case: Case, params: Mapping[str, str], folder: Path) -> list[str]:
-    if not way.startswith("by-hand"):
-        prepare(folder, case.job)
-        start = [str(ROOT / "spark-submit.sh")] if way == "spark-submit" else [*STAGES, "run"]
-        return [*start, "job.yml", *(f"--param={key}={value}" for key, value in params.items())]
-    shared = [
-        "spark.sql.extensions",
-        "spark.sql.catalog.spark_catalog",
-        "spark.driver.memory",
-        "spark.master",
-    ]
-    ours = {**local_spark.REQUIRED, **local_spark.LOCAL}
-    # Loopback and no web UI are the machine's rules; both only save the twin time.
-    shared += ["spark.driver.host", "spark.driver.bindAddress", "spark.ui.enabled"]
-    settings = ours if way == "by-hand-tuned" else {key: ours[key] for key in shared}
-    settings["spark.driver.extraClassPath"] = os.pathsep.join(jars.fetch(jars.delta_packages()))
-    arguments = ["--params", json.dumps({**params, **case.twin_params}), "--settings", json.dumps(settings)]
-    return [
-        sys.executable,
-        "-m",
-        case.twin,
-        *arguments,
-        *["--cache"] * way.endswith("cached"),
-    ]
+@dataclass(frozen=True)
+class Contest:
+    ways: Sequence[str] = ("stagegraph", *BASELINES)
+    """Each runs once. The first, and the faster baseline, then run until there are `runs` of each."""
+    runs: int = 3
+    seed: int = 1
+    master: str | None = None
+
+    def timings(self, name: str, rows: int) -> dict[str, list[Timing]]:
+        case, expected = CASES[name], None
+        timings: dict[str, list[Timing]] = {way: [] for way in self.ways}
+        with tempfile.TemporaryDirectory() as inputs:
+            params, ways = case.make(Path(inputs), rows, self.seed), self.ways
+            for run in range(self.runs):
+                for way in ways:
+                    with tempfile.TemporaryDirectory() as folder:
+                        timings[way].append(WAYS[way](Trial(case, rows, params, Path(folder), self.master)))
+                        if run or len(ways) == 1 or way in _UNCOMPARED:
+                            continue
+                        tables = _output(case, Path(folder))
+                    if not _same(expected := expected or tables, tables):
+                        raise SystemExit(f"{name}: {way} and {ways[0]} wrote different rows")
+                ways = [self.ways[0], *filter(None, [_baseline(timings)])]
+        return timings
+
+    def table(self, names: Sequence[str], sizes: Sequence[int]) -> dict[str, float]:
+        """Prints a row for each case and size as it is done, and returns the ratios."""
+        print(f"| job | rows | {' | '.join(self.ways)} | ratio |\n|{'---|' * (len(self.ways) + 3)}")
+        ratios = {}
+        for size in sizes:
+            for name in (name for name in names if size >= CASES[name].least):
+                rows, ratio = size // CASES[name].fewer, ""
+                timings = self.timings(name, rows)
+                if baseline := _baseline(timings):
+                    times = _median(timings[baseline]) / _median(timings[self.ways[0]])
+                    ratios[f"{name}, {rows:,} rows"], ratio = times, f"{times:.1f}x"
+                print(
+                    f"| {name} | {rows:,} | {' | '.join(map(_cell, timings.values()))} | {ratio} |",
+                    flush=True,
+                )
+        return ratios
 
 
-def prepare(folder: Path, job: str) -> None:
-    (folder / "conf").mkdir(parents=True)
-    (folder / "conf/local.yml").write_text("connections: {warehouse: {type: delta, path: warehouse}}")
-    (folder / "job.yml").write_text(job)
+def _median(timings: Sequence[Timing]) -> float:
+    return statistics.median(timing.seconds for timing in timings)
 
 
-def output(case: Case, folder: Path) -> list[pa.Table]:
+def _baseline(timings: dict[str, list[Timing]]) -> str | None:
+    return min(
+        (way for way in BASELINES if way in timings), key=lambda way: _median(timings[way]), default=None
+    )
+
+
+def _cell(timings: Sequence[Timing]) -> str:
+    seconds = sorted(timing.seconds for timing in timings)
+    spread = f" ({seconds[0]:.0f}-{seconds[-1]:.0f})" if len(seconds) > 1 else ""
+    return f"{_median(timings):.1f} s{spread}, {max(timing.peak_bytes for timing in timings) / 1e9:.1f} GB"
+
+
+def _output(case: Case, folder: Path) -> list[pa.Table]:
     """Each target's rows in one order, without the columns that name the run."""
     tables = [DeltaTable(folder / "warehouse" / name).to_pyarrow_dataset().to_table() for name in case.tables]
-    tables += map(pyarrow.csv.read_csv, folder.glob("out/current/*.csv"))
+    tables += map(pyarrow.csv.read_csv, folder.glob("**/out/current/*.csv"))
     tables = [table.select(sorted(name for name in table.column_names if name[0] != "_")) for table in tables]
     return [in_order(table, range(table.num_columns)) for table in tables]
 
 
-def compare(name: str, rows: int, arguments: argparse.Namespace) -> dict[str, list[Timing]]:
-    case = CASES[name]
-    timings: dict[str, list[Timing]] = {way: [] for way in arguments.ways}
-    with tempfile.TemporaryDirectory() as work:
-        params = case.make(Path(work), rows, arguments.seed)
-        expected = None
-        for run in range(arguments.runs):
-            for way in arguments.ways:
-                folder = Path(work, "run")
-                folder.mkdir()
-                timings[way].append(timed(command(way, case, params, folder), folder, ENVIRONMENT))
-                if run == 0 and len(arguments.ways) > 1:
-                    tables = output(case, folder)
-                    expected = expected or tables
-                    if not all(a.equals(b.cast(a.schema)) for a, b in zip(expected, tables, strict=True)):
-                        raise SystemExit(f"{name}: {way} and {arguments.ways[0]} wrote different rows")
-                shutil.rmtree(folder)
-    return timings
+def _same(ours: Sequence[pa.Table], theirs: Sequence[pa.Table]) -> bool:
+    return bool(ours) and all(a.equals(b.cast(a.schema)) for a, b in zip(ours, theirs, strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 4_000_000])
-    parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--ways", nargs="+", choices=WAYS, default=WAYS[:3])
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--chart", type=Path, help="draw the ratios in this SVG file")
-    arguments, ratios = parser.parse_args(), {}
-    print(f"| job | rows | {' | '.join(arguments.ways)} | ratio |\n|{'---|' * (len(arguments.ways) + 3)}")
-    for name in arguments.cases:
-        for rows in (rows // CASES[name].fewer for rows in arguments.rows if rows >= CASES[name].least):
-            timings = compare(name, rows, arguments)
-            medians = {way: statistics.median(t.seconds for t in found) for way, found in timings.items()}
-            cells = [
-                f"{medians[w]:.1f} s, {max(t.peak_bytes for t in found) / 1e9:.1f} GB"
-                for w, found in timings.items()
-            ]
-            baseline = min((medians[way] for way in BASELINES if way in medians), default=None)
-            if baseline:
-                ratios[f"{name}, {rows:,} rows"] = baseline / medians[arguments.ways[0]]
-            ratio = f"{baseline / medians[arguments.ways[0]]:.1f}x" if baseline else ""
-            print(f"| {name} | {rows:,} | {' | '.join(cells)} | {ratio} |", flush=True)
-    if arguments.chart:
-        arguments.chart.write_text(chart(ratios))
+    parser.add_argument("--runs", type=int, default=Contest.runs)
+    parser.add_argument("--ways", nargs="+", choices=WAYS, default=Contest.ways)
+    parser.add_argument("--master", help="a cluster on this machine, for spark-submit and the twins")
+    parser.add_argument("--seed", type=int, default=Contest.seed)
+    given = parser.parse_args()
+    Contest(given.ways, given.runs, given.seed, given.master).table(given.cases, given.rows)
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ stages:
     path: ${orders}
     unreadable: drop
     header: skip
+    repeated_header: keep
     delimiter: ','
     multiline: false
     empty_strings: true
@@ -29,6 +30,7 @@ stages:
     path: ${products}
     unreadable: drop
     header: skip
+    repeated_header: keep
     delimiter: ','
     multiline: false
     empty_strings: true
@@ -51,6 +53,7 @@ stages:
     path: ${customers}
     unreadable: drop
     header: skip
+    repeated_header: keep
     delimiter: ','
     multiline: false
     empty_strings: true

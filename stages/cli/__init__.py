@@ -8,6 +8,7 @@ import io
 import os
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
 
 from stages.model.errors import RunError, UsageError
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     """Returns on success and raises on failure, as Databricks needs: it ignores a returned status."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # A run that has published must not fail over a letter.
         sys.stdout.reconfigure(errors="backslashreplace")
+    warnings.filterwarnings("ignore", module="pyspark")
     if status := call(sys.argv[1:] if argv is None else argv):
         if "DATABRICKS_RUNTIME_VERSION" in os.environ:
             raise RunError(f"stages ended with status {status}; the cause is in the log above")

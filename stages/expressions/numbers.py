@@ -140,8 +140,8 @@ def _rounded(plan: Plan, value: Value, type_: str, rounding: str | None) -> tupl
     mode = _ROUNDINGS[rounding or ("trunc_zero" if plan.datastage else "round_inf")]
     if value.field.digits:
         # Spark would compare two different wide decimals at a lower scale.
-        kept = f"try_cast({_ROUNDINGS['trunc_zero'].format(value, scale)} AS {value.type})"
-        return f"try_cast({mode.format(value, scale)} AS {type_})", f"{value} <> {kept}"
+        rounded = plan.bind(mode.format(value, scale))
+        return f"try_cast({rounded} AS {type_})", f"NOT ({value} <=> try_cast({rounded} AS {value.type}))"
     # Text and doubles go by way of a decimal with digits to spare. A value too large for that goes directly.
     spare = min(38, max(scale + 10, 37 - precision + scale))
     wide = f"try_cast({value} AS decimal(38,{spare}))"

@@ -16,7 +16,7 @@ from stages.model.columns import HIDDEN, ORDER, Columns, Field, rejected
 from stages.model.errors import OptionPath, Problem, suggest
 from stages.model.lazy import F
 from stages.model.options import AnyCase, Listed, Model
-from stages.model.rows import MAIN, Inputs, Rows, col, reordered
+from stages.model.rows import MAIN, Inputs, Rows, carried, col, reordered
 from stages.model.stage import Port
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ class Operand:
     def frame(self) -> DataFrame:
         values = [col(name).alias(self._names[name.lower()]) for name in self.rows.stored.names]
         keys = [key.alias(self.hidden(f"key_{at}")) for at, key in enumerate(self.compared)]
-        return self.rows.frame.select(*values, *keys, F.lit(True).alias(self.hidden("present")))
+        present = F.lit(True).alias(self.hidden("present"))
+        return self.rows.frame.select(*values, *keys, present, *carried(self.rows.frame))
 
     def col(self, name: str) -> Column:
         return col(self._names[name.lower()])

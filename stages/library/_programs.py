@@ -14,7 +14,7 @@ from stages.library._steps import computed
 from stages.model.columns import HIDDEN, ORDER, Columns, Field, quoted, rejected
 from stages.model.errors import OptionPath, Problem, RunError
 from stages.model.lazy import F
-from stages.model.rows import Inputs, Routed, Rows
+from stages.model.rows import Inputs, Routed, Rows, carried
 from stages.model.stage import Outputs, Port, Stage
 
 if TYPE_CHECKING:
@@ -59,6 +59,12 @@ class ProgramStage(Stage):
         side = rejected(inputs.main)
         return {port: known.get(port) if kind is Port.OUTPUT else side for port, kind in self.ports().items()}
 
+    def row_by_row(self, inputs: Inputs[Rows]) -> bool:
+        program = self.program(inputs.main.columns, Plan())
+        steps = [step for layer in program.plan.layers for step in layer]
+        by_position = program.plan.ordered or program.plan.numbered
+        return program.exclusive and not by_position and all(step.kind == "value" for step in steps)
+
     def apply(self, inputs: Inputs[Rows], context: Context) -> Outputs:
         program = self.program(inputs.main.columns, Plan(at=context.at, job=context.job))
         for problem in program.problems:
@@ -77,7 +83,8 @@ class ProgramStage(Stage):
         shallow = len(plan.layers) <= _FUSED_LAYERS and not (plan.ordered or plan.numbered)
         if shallow and not flags and not first.port:
             return frame
-        return {first.port: Routed(frame, warnings={reason: F.col(flag) for reason, flag in flags.items()})}
+        warnings = {reason: F.col(flag) for reason, flag in flags.items()}
+        return {first.port: Routed(frame, warnings=warnings, layers=len(plan.layers) + 1)}
 
     def _routed(self, program: Program, misfits: list[Misfit], rows: Rows, context: Context) -> Routed:
         plan, rejecting = program.plan, _rejecting(program.plan, misfits)
@@ -105,11 +112,7 @@ class ProgramStage(Stage):
         frame, flags = _select(frame, [*values, f"{port} AS {_PORT}", f"{why} AS {_PORT}_reason"], warned)
         counted = {text: F.col(flag) for text, flag in flags.items()}
         routed = Routed(
-            frame,
-            F.col(_PORT),
-            F.col(f"{_PORT}_reason"),
-            sources=sources,
-            light=not (plan.ordered or plan.numbered),
+            frame, F.col(_PORT), F.col(f"{_PORT}_reason"), sources=sources, layers=len(plan.layers) + 1
         )
         return replace(routed, warnings=counted) if plan.datastage else replace(routed, failures=counted)
 
@@ -162,10 +165,10 @@ def _flags(misfits: list[Misfit]) -> dict[str, str]:
 def _select(
     frame: DataFrame, values: list[str], conditions: Mapping[str, str]
 ) -> tuple[DataFrame, dict[str, str]]:
-    """The values, ORDER, and a hidden column for each condition."""
+    """The values, the runtime's own columns, and a hidden column for each condition."""
     flags = {reason: f"{HIDDEN}flag{index}" for index, reason in enumerate(conditions)}
     flagged = [f"{conditions[reason]} AS {flag}" for reason, flag in flags.items()]
-    return frame.selectExpr(*values, *flagged, *[ORDER] * (ORDER in frame.columns)), flags
+    return frame.selectExpr(*values, *flagged, *[ORDER] * (ORDER in frame.columns), *carried(frame)), flags
 
 
 def _merged(port: str, branches: list[Branch]) -> tuple[list[str], dict[str, dict[str, str]]]:

@@ -64,9 +64,6 @@ class DataSet(FileStage):
         path = storage.absolute(self.path[0], folder)
         return parquet.count(path), parquet.tables(path)
 
-    def read_back(self, folder: str) -> pa.Table:
-        return pa.concat_tables(self.read_parts(folder)[1])
-
     def _scan(self, context: Context) -> parquet.ParquetScan:
         scan: parquet.ParquetScan = context.once(lambda: self._surveyed(context))
         return scan

@@ -63,16 +63,17 @@ class Join(Joining):
             return Columns(new for field in columns for new in twice.get(field.name, [field]))
         return columns.plus(map(widest, pairs.values())) if self.how in ("right", "full") else columns
 
+    def row_by_row(self, inputs: Inputs[Rows]) -> bool:
+        if self.how not in ("inner", "left") or self.sorted or self.ignore_case or not self.case_sensitive:
+            return False
+        return all(inputs[side.from_].known_unique(side.keys or self.keys) for side in self.with_)
+
     def apply(self, inputs: Inputs[Rows], context: Context) -> Outputs:
         operands = self.operands(inputs)
         values = self._with_keys(self.values(operands, columns_of(inputs)), operands)
         frame = self.output(self._joined(operands), operands, values)
-        outputs: dict[str, DataFrame | Routed] = {MAIN: frame}
-        if self.how == "inner":
-            light = not self.sorted and all(operand.rows.few for operand in operands[1:])
-            outputs[MAIN] = Routed(
-                frame, F.when(~operands[1].present, UNMATCHED), self.no_match(), light=light
-            )
+        unmatched = F.when(~operands[1].present, UNMATCHED) if self.how == "inner" else None
+        outputs: dict[str, DataFrame | Routed] = {MAIN: Routed(frame, unmatched, self.no_match())}
         for port, operand in zip(self.side_ports(), operands, strict=True):
             if needed := self._needed(operand, operands):
                 outputs[port] = self.lacking(operand, needed)

@@ -149,6 +149,9 @@ class Lookup(Stage):
         names = [name for each in uses for name in (*each.keys.values(), *(each.columns or {}).values())]
         return list({name.lower(): name for name in names}.values())
 
+    def row_by_row(self, inputs: Inputs[Rows]) -> bool:
+        return all(inputs[each.from_].few and not each.multiple for each in self.references)
+
     def apply(self, inputs: Inputs[Rows], context: Context) -> Routed:
         rows = inputs.main
         frame = rows.frame.withColumn(_MISSED, F.lit(None).cast("int"))
@@ -183,7 +186,7 @@ class Lookup(Stage):
             ),
             reason=_by_reference([each.miss for each in self.references]),
             tallies=tallies,
-            light=all(inputs[each.from_].few and not each.multiple for each in self.references),
+            layers=2 * len(self.references),
             failures={
                 f"{each.miss} (on_no_match can be drop, reject or continue)": F.col(_MISSED) == index
                 for index, each in enumerate(self.references)

@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial, reduce
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from pydantic import Field
 
 from stages.model.columns import Columns
 from stages.model.errors import Problem
-from stages.model.lazy import F
 from stages.model.options import AnyCase, Listed
 from stages.model.rows import MAIN, Inputs, Rows, col
 from stages.model.stage import Outputs, Port, Stage
 from stages.quality import custom, evidence, history
-from stages.quality.footers import present_counts
-from stages.quality.metrics import Metric, metric_of, present
+from stages.quality.measuring import measured
+from stages.quality.metrics import Metric, metric_of
 from stages.quality.rules import AnyRule, Rule
-from stages.quality.thresholds import Number
 from stages.quality.verdicts import verdict
 
 if TYPE_CHECKING:
@@ -73,7 +71,7 @@ class QualityCheck(Stage):
         runs = history.relevant_runs(context.earlier_runs(), self.rules, context.at) if looks_back else []
         conditions: list[tuple[Rule, str]] = []
         failed: list[DataFrame] = []
-        for index, value in enumerate(_measure(metrics, rows, context)):
+        for index, value in enumerate(measured(metrics, rows, context)):
             rule = self.rules[index]
             earlier = history.samples(runs, context.stage, self.rules, index) if rule.parsed.baselines else []
             check = verdict(context.stage, rule, value, rows.count, earlier, context.at)
@@ -98,17 +96,3 @@ def _metric(rule: Rule, rows: Rows, run: Callable[[str], DataFrame], context: Co
     if query := rule.query:
         return Metric([], lambda: custom.only_number(rule, run(query), context))
     return metric_of(rule, rows.columns, rows.count)
-
-
-def _measure(metrics: Sequence[Metric], rows: Rows, context: Context) -> Iterator[Number | None]:
-    """Every metric from one pass, and one more for distinct counts. No aggregate is computed twice."""
-    wanted = dict.fromkeys(aggregate for metric in metrics for aggregate in metric.aggregates)
-    counted = present_counts(rows, {name for name in rows.columns.names if present(name) in wanted})
-    measured: dict[str, Any] = {present(name): count for name, count in counted.items()}
-    left = [aggregate for aggregate in wanted if aggregate not in measured]
-    # Beside a distinct count, Spark would shuffle every other aggregate's state once for each distinct value.
-    distinct = [aggregate for aggregate in left if aggregate.startswith("count(DISTINCT")]
-    for rest in filter(None, ([aggregate for aggregate in left if aggregate not in distinct], distinct)):
-        [values] = context.measure(rows.frame, [F.expr(f"struct({', '.join(rest)})")])
-        measured.update(zip(rest, values, strict=True))
-    return (metric.value(*(measured[aggregate] for aggregate in metric.aggregates)) for metric in metrics)

@@ -96,9 +96,6 @@ class SequentialFile(FlatFormat, FileStage):
         read = partial(read_written, self._format(folder), storage.absolute(self.path[0], folder))
         return sum(map(len, read())), read()
 
-    def read_back(self, folder: str) -> pa.Table:
-        return pa.concat_tables(self.read_parts(folder)[1])
-
     def _encoder(self, folder: str, columns: Columns) -> FlatEncoder:
         format_ = self._format(folder)
         if not self.schema_file:

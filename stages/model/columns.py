@@ -17,6 +17,8 @@ HIDDEN = "__sg_"
 """Columns with this prefix are the runtime's own, and reach no target or comparison."""
 ORDER = HIDDEN + "order"
 """A bigint, unique on its link, that rises with the rows' order. Its values mean nothing else."""
+CARRIED = HIDDEN + "carried"
+"""The start of the names of columns that the runtime sends through a row-by-row stage, to count by."""
 
 # A time is held as `hh:mm:ss[.ffffff]` and a variant as JSON text: Spark 3.5 has neither type.
 _SPARK_TYPES = {

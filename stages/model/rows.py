@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from stages.model import storage
-from stages.model.columns import ORDER, Columns, quoted, with_order
+from stages.model.columns import CARRIED, ORDER, Columns, quoted, with_order
 from stages.model.lazy import F, pa, pq
 
 if TYPE_CHECKING:
@@ -28,6 +28,11 @@ def col(name: str) -> Column:
     return F.col(quoted(name))
 
 
+def carried(frame: DataFrame) -> list[str]:
+    """The names of a frame's CARRIED columns."""
+    return [name for name in frame.columns if name.startswith(CARRIED)]
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """The counted rows of one link: Parquet files that are computed already, or a lazy frame."""
@@ -44,9 +49,16 @@ class Rows:
     """Whether the files hold no values but those of `columns`, so that a table can take them as they are."""
     lazy: DataFrame | None = None
     depth: int = 0
-    """How many light stages `lazy` computes again."""
+    """About how many `select`s lie between stored rows and `lazy`."""
     schema: StructType | None = None
     """Set where the files have hidden columns besides ORDER."""
+
+    @classmethod
+    def later(cls, frame: DataFrame, columns: Columns, count: int, depth: int) -> Rows:
+        """Rows that are left for whatever reads them to compute."""
+        return cls(
+            columns, count, ORDER in frame.columns, lambda: frame.sparkSession, lazy=frame, depth=depth
+        )
 
     @property
     def stored(self) -> Columns:
@@ -90,13 +102,22 @@ class Rows:
         groups = [footer.row_group(index) for footer in footers for index in range(footer.num_row_groups)]
         return sum(group.total_byte_size for group in groups) <= _FEW_BYTES
 
+    def known_unique(self, names: Sequence[str]) -> bool:
+        """Whether the rows are few, and no two have the same values in those columns."""
+        keys = self.columns.only(names)
+        if not self.few or any(key.type == "double" for key in keys):  # To Spark, -0.0 is 0.0.
+            return False
+        return len(self._read(keys).group_by(keys.names).aggregate([])) == self.count
+
     def to_arrow(self) -> pa.Table:
         """All the rows in the driver's memory, in order. For computed rows that are known to be few."""
-        schema = self.stored.arrow
-        parts = [pq.read_table(storage.open_file(file), schema=schema) for file in self.files]
-        table = pa.concat_tables([schema.empty_table(), *parts])
-        by = [schema.get_field_index(ORDER)] if self.ordered else range(len(schema))
+        table = self._read(self.stored)
+        by = [table.schema.get_field_index(ORDER)] if self.ordered else range(table.num_columns)
         return in_order(table, by).select(self.columns.names)
+
+    def _read(self, columns: Columns) -> pa.Table:
+        parts = [pq.read_table(storage.open_file(file), schema=columns.arrow) for file in self.files]
+        return pa.concat_tables([columns.arrow.empty_table(), *parts])
 
 
 def in_order(table: pa.Table, by: Iterable[int]) -> pa.Table:
@@ -129,11 +150,8 @@ class Routed:
     """Like `tallies`, and the run fails if a row meets one."""
     sources: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     """By port, for a column that has another type on another port: the hidden column that holds it."""
-    light: bool = False
-    """Whether the frame is the same on every evaluation, and shuffles nothing large.
-
-    Computing it again is then cheaper than storing it, so the runtime may store only its side ports.
-    """
+    layers: int = 1
+    """How many `select`s of values lie between the input and the frame, each using the ones before."""
 
 
 class Inputs(dict[str, T]):

@@ -93,6 +93,14 @@ class Stage(Model):
     def apply(self, inputs: Inputs[Rows], context: Context) -> Outputs:
         raise NotImplementedError
 
+    def row_by_row(self, inputs: Inputs[Rows]) -> bool:
+        """True if `apply` makes one row of each row of `from`, cheaply, and the same on every evaluation.
+
+        It must then ask the context for no work, and keep the CARRIED columns. On large input the runtime
+        stores no rows of such a stage, and counts a whole chain of them in one pass.
+        """
+        return False
+
     def target(self, folder: str) -> Write | None:
         """Where and how the stage publishes its input. A target has no ports, and is never applied."""
         return None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import uuid
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
@@ -89,9 +88,10 @@ def _parsed(sql: str, dialect: str = "spark") -> exp.Expr | None:
 def result_of(query: str, rows: Rows, connection: str, context: Context) -> DataFrame:
     query = query.strip().removesuffix(";")
     if INPUT in tables_of(query):
-        view = f"stagegraph_{uuid.uuid4().hex}"
-        rows.frame.selectExpr(*map(quoted, rows.columns.names)).createOrReplaceTempView(view)
-        return context.spark.sql(f"WITH {INPUT} AS (SELECT * FROM {view}) SELECT * FROM (\n{query}\n)")
+        # PySpark puts a view of the frame in place of {rows}, and drops it again. Other braces are doubled.
+        plain = query.replace("{", "{{").replace("}", "}}")
+        template = f"WITH {INPUT} AS (SELECT * FROM {{rows}}) SELECT * FROM (\n{plain}\n)"
+        return context.spark.sql(template, rows=rows.frame.selectExpr(*map(quoted, rows.columns.names)))
     from stages.stores.table_options import TableRead
 
     store, options = context.store(connection), TableRead(query=query)

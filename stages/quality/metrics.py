@@ -37,6 +37,11 @@ def present(name: str) -> str:
     return f"count({quoted(name)})"
 
 
+def distinct(name: str) -> str:
+    """The aggregate that counts a column's different values."""
+    return f"count(DISTINCT {quoted(name)})"
+
+
 def metric_of(rule: Rule, columns: Columns, total: int) -> Metric:
     """How to measure a built-in metric over `total` rows. A share is still a count here."""
     fields = [columns[name] for name in rule.parsed.columns]
@@ -72,7 +77,7 @@ def _uniqueness(family: str, names: list[str], total: int) -> Metric:
     if len(names) > 1:
         return Metric([f"count(DISTINCT struct({key}))"], lambda keys: Fraction(total - keys), repeated)
     # NULL is one more key, as it is to RemoveDuplicates.
-    aggregates = [f"count(DISTINCT {key})", present(names[0])]
+    aggregates = [distinct(names[0]), present(names[0])]
     return Metric(aggregates, lambda keys, count: Fraction(total - keys - (count < total)), repeated)
 
 

@@ -18,7 +18,8 @@ from stages.model.options import exceeds
 from stages.model.rows import MAIN, Inputs, Routed, Rows
 from stages.model.stage import Outputs, Port
 from stages.runtime.attempt import Attempt
-from stages.runtime.ports import Counted, Splitter
+from stages.runtime.census import Census, Counted
+from stages.runtime.ports import Splitter
 
 log = logging.getLogger("stages")
 
@@ -35,6 +36,7 @@ class Computation:
         self._keeper = ThreadPoolExecutor(1)
         self._keeping: list[Future[None]] = []
         self.links: dict[str, Rows] = {}
+        self._census = Census(attempt, self.links, self._flow.columns)
 
     def check(self, *, targets: bool, unread: Collection[str] = ()) -> None:
         """Checks the columns that only files and tables can tell, and then the targets, before any work.
@@ -55,7 +57,8 @@ class Computation:
     def run(self) -> dict[str, Rows]:
         """The computed input of each target."""
         try:
-            for name in self._names:
+            # Sources go first: files are read while Spark starts, and a census finds its references ready.
+            for name in sorted(self._names, key=lambda name: bool(self._job.inputs(name))):
                 self._attempt.retrying(partial(self._stage, name))
         finally:
             self._keeper.shutdown()
@@ -149,12 +152,12 @@ class Computation:
         }
         if not inputs and context.wanted():
             declared[MAIN] = None  # A table may give fewer columns than it has.
-        splitter = Splitter(attempt, name, declared, list(inputs.values()))
+        splitter = Splitter(attempt, name, declared, inputs, self._census)
         if inputs:
             attempt.session()  # A user's stage may import Spark's functions for itself.
         outputs: Outputs = {MAIN: self._given[name]} if name in self._given else stage.apply(inputs, context)
         if stage.keeps_rows and inputs and not isinstance(outputs, Routed | Mapping):
-            return splitter.fuse(outputs, inputs.main.count), {}
+            return splitter.fuse(outputs), {}
         return splitter.split(outputs), splitter.counted
 
     def _tally(self, name: str, counted: Counted) -> None:

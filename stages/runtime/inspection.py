@@ -78,8 +78,7 @@ def target_rows(
     if not isinstance(write, TableWrite):
         if not storage.stat(write.key[1]):
             raise RunError(f"there is no file {write.key[1]}", "run the job first")
-        table = job.stages[name].read_back(job.folder)  # type: ignore[attr-defined]
-        yield len(table), iter([table])
+        yield job.stages[name].read_parts(job.folder)  # type: ignore[attr-defined]
         return
     with rehearsal(session, job) as attempt:
         with attempt.within(None):

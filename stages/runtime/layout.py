@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from stages.model.columns import HIDDEN, ORDER, Columns, quoted, text_constant
 from stages.model.errors import RunError
 from stages.model.lazy import F
-from stages.model.rows import Routed
+from stages.model.rows import Routed, carried
 from stages.runtime.scratch import PORT
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-REASON = HIDDEN + "reason"
+REASON, _FENCE = HIDDEN + "reason", HIDDEN + "fence"
 
 
 def with_reason(frame: DataFrame, routed: Routed) -> DataFrame:
@@ -31,6 +31,16 @@ def with_port(frame: DataFrame, routed: Routed, default: str, ports: Sequence[st
     return named.withColumn(PORT, F.expr(f"CASE {PORT} {cases} ELSE 0 END"))
 
 
+def fenced(frame: DataFrame) -> DataFrame:
+    """The same rows, with a step that Spark moves no later filter across.
+
+    A filter that it moves takes a copy of each expression that it uses, and of those that these use, so
+    that a few layers of values grow into a plan too large to compile. Spark stops at a value that it
+    cannot be sure to compute alike twice.
+    """
+    return frame.select("*", F.spark_partition_id().alias(_FENCE)).where(F.col(_FENCE) >= 0)
+
+
 @dataclass(frozen=True)
 class Layout:
     stage: str
@@ -42,7 +52,7 @@ class Layout:
         """A frame of one port's rows, as that port has them. `held_in` is its part of `Routed.sources`."""
         given = {name: quoted(holder) for name, holder in held_in.items()}
         values = _values(frame, columns, given | (self._marks(frame) if side else {}))
-        return frame.selectExpr(*values, *[ORDER] * (ORDER in frame.columns))
+        return frame.selectExpr(*values, *[ORDER] * (ORDER in frame.columns), *carried(frame))
 
     def all_ports(
         self, frame: DataFrame, columns: Columns, sides: Sequence[bool], ordered: Sequence[bool]

@@ -59,6 +59,13 @@ _JVM = [
     f"-Dderby.stream.error.file={os.devnull}",
 ]
 _NO_LOG = f"-Dlog4j2.configurationFile={Path(__file__).absolute().with_name('log4j2.properties').as_uri()}"
+# Left alone, the optimising compiler spends a third of a run on Spark's planner. These keep it for the rows.
+_HOT_CODE_ONLY = [
+    "-XX:Tier4InvocationThreshold=200000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=400000",
+    "-XX:Tier4BackEdgeThreshold=400000",
+]
 _QUICK_START = ["-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=256m"]
 
 
@@ -77,7 +84,8 @@ def launch(
         "SPARK_LOCAL_IP": "127.0.0.1",
         "PYSPARK_PYTHON": sys.executable,
     }
-    options = [*_JVM, *([] if debugging() else [_NO_LOG]), *_QUICK_START * brief, *class_archive.options()]
+    compiler = _QUICK_START if brief else _HOT_CODE_ONLY
+    options = [*_JVM, *compiler, *([] if debugging() else [_NO_LOG]), *class_archive.options()]
     theirs = settings.get("spark.driver.extraJavaOptions", "")
     quoted = " ".join([*(f'"{option}"' for option in options), theirs]).strip()
     return {**REQUIRED, **LOCAL, **settings, "spark.driver.extraJavaOptions": quoted}, environment

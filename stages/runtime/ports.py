@@ -1,8 +1,8 @@
 """What a stage hands back, turned into the counted rows of each port.
 
 There are three ways. A frame is *stored*: written once, in a folder for each port. Large input that is
-only routed is *sifted*, as sifting.py tells. And a light stage on large input is *deferred*: one narrow
-pass counts it, and its rows are left for the next stage to compute.
+only routed is *sifted*, as sifting.py tells. A row-by-row stage on large input is *deferred*: census.py
+counts it, and its rows are left for the next stage to compute.
 """
 
 from __future__ import annotations
@@ -16,21 +16,19 @@ from stages.graph.job import link_name
 from stages.model.columns import HIDDEN, ORDER, REJECT, Columns, rejected, with_order
 from stages.model.errors import RunError
 from stages.model.lazy import F
-from stages.model.rows import MAIN, Routed, Rows
+from stages.model.rows import MAIN, Inputs, Routed, Rows
 from stages.model.stage import Outputs, Port
 from stages.runtime.attempt import Attempt
-from stages.runtime.layout import REASON, Layout, with_port, with_reason
-from stages.runtime.scratch import PORT, Tally, measure
-from stages.runtime.sifting import FILE, ROW, Sifting, located
+from stages.runtime.census import DEEPEST, Census, Counted, conditions, depth_after
+from stages.runtime.layout import REASON, Layout, fenced, with_port, with_reason
+from stages.runtime.scratch import PORT, Tally
+from stages.runtime.sifting import FILE, ROW, Sifting, can_locate, located
 from stages.stores.foreign import ours
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame
+    from pyspark.sql import DataFrame
 
-_DEFERRED_VALUES, _MOST_DEFERRED = 2_000_000, 3
-
-Counted = dict[tuple[str, str], int]
-"""The rows that met each condition of a `Routed`, by its kind and its name."""
+_FEW_LAYERS = 3
 
 
 @dataclass
@@ -39,7 +37,8 @@ class Splitter:
     stage: str
     declared: Mapping[str, Columns | None]
     """Each port's columns; None where only its frame can tell."""
-    inputs: Sequence[Rows]
+    inputs: Inputs[Rows]
+    census: Census
     counted: Counted = field(default_factory=dict)
 
     @cached_property
@@ -77,10 +76,11 @@ class Splitter:
                 )
         return self._with_empty(ports)
 
-    def fuse(self, frame: DataFrame, count: int) -> dict[str, Rows]:
-        """A main port whose count is known, and whose frame is left for the next stage to compute."""
-        depth = max(rows.depth for rows in self.inputs)
-        return self._with_empty({MAIN: self._lazy(Routed(frame), MAIN, count, depth)})
+    def fuse(self, frame: DataFrame) -> dict[str, Rows]:
+        """A main port with a row for each row of `from`, which is left for the next stage to compute."""
+        if depth_after(routed := Routed(frame), self.inputs) > DEEPEST:
+            return self.split(frame)
+        return self._with_empty({MAIN: self._lazy(routed, MAIN, self.inputs.main.count)})
 
     def _with_empty(self, ports: dict[str, Rows]) -> dict[str, Rows]:
         main = ports[MAIN].columns if MAIN in ports else Columns()
@@ -90,53 +90,41 @@ class Splitter:
         return ports
 
     def _route(self, routed: Routed, default: str, ports: list[str]) -> dict[str, Rows]:
-        if routed.port is not None and ports[0] == default:
-            if default == MAIN and routed.light and self._worth_deferring():
-                return self._defer(routed, ports)
-            if unchanged := self._siftable(routed, ports):
-                return self._sift(unchanged, routed, ports)
+        if default == MAIN and self.inputs and self.census.suits(self.stage, routed, self.inputs):
+            return self._defer(routed, ports)
+        if routed.port is not None and ports[0] == default and (rows := self._siftable(routed, ports)):
+            return self._sift(rows, routed, ports)
         return self._store(routed, default, ports)
-
-    def _worth_deferring(self) -> bool:
-        """Only where the main port feeds just one stage, which would otherwise read it back."""
-        readers, first = self._readers(MAIN), self.inputs[0]
-        if len(readers) != 1 or readers[0] in self.attempt.job.targets:
-            return False
-        return first.count * len(first.columns) > _DEFERRED_VALUES and first.depth < _MOST_DEFERRED
 
     def _defer(self, routed: Routed, ports: list[str]) -> dict[str, Rows]:
         """Stores only the other ports that are read. Of the rest, just the first rows are ever computed."""
-        assert routed.port is not None
-        name, conditions = F.coalesce(routed.port, F.lit(MAIN)), _conditions(routed)
-        tests = [*(name == port for port in ports), *conditions.values()]
-        measured = measure(routed.frame, [F.count_if(test) for test in tests])
-        counts = dict(zip(ports, measured, strict=False))
-        self.counted |= zip(conditions, measured[len(ports) :], strict=True)
-
-        def taking(some: list[str]) -> Routed:
-            return Routed(
-                routed.frame.where(name.isin(some)), routed.port, routed.reason, sources=routed.sources
-            )
-
-        others = [port for port in ports[1:] if counts[port]]
+        counted = self.census.counts(self.stage, routed, self.inputs)
+        self.counted |= {key: counted[key] for key in conditions(routed)}
+        if routed.port is None:
+            return {MAIN: self._lazy(routed, MAIN, self.inputs.main.count)}
+        others = [port for port in ports if port != MAIN and counted["ports", port]]
         read = [port for port in others if self._readers(port) or self._kinds[port] is not Port.DROPPED]
-        found = self._store(taking(read), MAIN, read) if read else {}
-        depth = 1 + max(rows.depth for rows in self.inputs)
         unread = [port for port in [MAIN, *others] if port not in read]
-        return {port: self._lazy(taking([port]), port, counts[port], depth) for port in unread} | found
+        found = {port: self._lazy(routed, port, counted["ports", port]) for port in unread}
+        return found | self._store(self._only(routed, read), MAIN, read) if read else found
 
-    def _lazy(self, routed: Routed, port: str, count: int, depth: int) -> Rows:
-        """The rows of a frame that all leave by one port."""
-        side = self._is_side(port)
-        frame, columns = self._columns(with_reason(routed.frame, routed) if side else routed.frame, [port])
+    def _only(self, routed: Routed, ports: list[str]) -> Routed:
+        """The rows of some ports, with nothing to count."""
+        intricate = routed.layers > _FEW_LAYERS or self.inputs.main.lazy is not None
+        frame = fenced(routed.frame) if intricate else routed.frame
+        if routed.port is not None:
+            frame = frame.where(F.coalesce(routed.port, F.lit(MAIN)).isin(ports))
+        return Routed(frame, routed.port, routed.reason, sources=routed.sources)
+
+    def _lazy(self, routed: Routed, port: str, count: int) -> Rows:
+        frame, side = self._only(routed, [port]).frame, self._is_side(port)
+        frame, columns = self._columns(with_reason(frame, routed) if side else frame, [port])
         lazy = self._layout.one_port(frame, columns[port], routed.sources.get(port, {}), side)
-        return Rows(
-            columns[port], count, ORDER in frame.columns, self.attempt.session, lazy=lazy, depth=depth
-        )
+        return Rows.later(lazy, columns[port], count, depth_after(routed, self.inputs))
 
     def _store(self, routed: Routed, default: str, ports: list[str]) -> dict[str, Rows]:
-        scratch, conditions = self.attempt.scratch, _conditions(routed)
-        tally = Tally(routed.frame, conditions) if conditions else None
+        scratch, tests = self.attempt.scratch, conditions(routed)
+        tally = Tally(routed.frame, tests) if tests else None
         frame = with_port(with_reason(tally.frame if tally else routed.frame, routed), routed, default, ports)
         frame, wanted = self._columns(frame, ports)
         if tally and routed.port is not None:  # Only rows that are tallied may leave by no port.
@@ -176,8 +164,10 @@ class Splitter:
 
     def _siftable(self, routed: Routed, ports: list[str]) -> Rows | None:
         """The input, if it is large and stored, and each port takes its rows just as they are."""
-        rows = next((r for r in self.inputs if r.ordered and r.files and r.frame is routed.frame), None)
-        if rows is None or rows.few or _conditions(routed) or self._is_side(ports[0]):
+        rows = next(
+            (r for r in self.inputs.values() if r.ordered and can_locate(r) and r.frame is routed.frame), None
+        )
+        if rows is None or rows.few or conditions(routed) or self._is_side(ports[0]):
             return None
         as_they_are = {
             port: rejected(rows.columns) if self._is_side(port) else rows.columns for port in ports
@@ -201,11 +191,6 @@ class Splitter:
             run_id=self.attempt.record.run_id,
         )
         return dict(zip(ports, sifting.run(rows, self.attempt.session), strict=True))
-
-
-def _conditions(routed: Routed) -> dict[tuple[str, str], Column]:
-    kinds = {"tallies": routed.tallies, "warnings": routed.warnings, "failures": routed.failures}
-    return {(kind, name): condition for kind, named in kinds.items() for name, condition in named.items()}
 
 
 def _as_held(columns: Columns, held_in: Mapping[str, str]) -> Columns:

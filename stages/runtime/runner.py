@@ -41,7 +41,8 @@ def run(
     """Runs a job, and returns its record whether or not it failed. Raises `UsageError` if it is refused."""
     if faults := [fault for fault in check_job(job) if not fault.warning]:
         raise JobError(faults)
-    return run_in(Session([job], spark), job, Request(run_id, at, only, resume))
+    with Session([job], spark) as session:
+        return run_in(session, job, Request(run_id, at, only, resume))
 
 
 def run_in(session: Session, job: Job, request: Request) -> RunRecord:

@@ -8,11 +8,11 @@ import os
 import re
 import sys
 import threading
-import warnings
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import cached_property
-from typing import TYPE_CHECKING
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Self
 from urllib.parse import urlparse
 
 from stages.graph.job import Job
@@ -45,6 +45,15 @@ class Session:
         self._settings = settings_for(jobs, local=True)
         self._started: Future[SparkSession] | None = None
         self._values: int | None = None
+        self._silenced: list[logging.Logger] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """For a process that goes on after the run."""
+        for logger in self._silenced:
+            logger.disabled = False
 
     def __call__(self) -> SparkSession:
         self.begin()
@@ -112,15 +121,13 @@ class Session:
 
     def _start(self, started: Future[SparkSession]) -> None:
         try:
-            warnings.filterwarnings("ignore", module="pyspark")
             if self._own:
                 spark = self._start_own()
             else:
                 from pyspark.sql import SparkSession
 
                 spark = self._given or SparkSession.builder.getOrCreate()
-            for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):  # They print rows' values.
-                logging.getLogger(name).disabled = True
+            self._silenced = _silence_error_loggers()
             started.set_result(spark)
         except BaseException as error:
             started.set_exception(error)
@@ -191,6 +198,19 @@ def _uses_s3(job: Job) -> bool:
 def _connections(job: Job) -> list[str]:
     used = {getattr(stage, "connection", None) for stage in job.stages.values()}
     return [name for name in job.environment.connections if name in used]
+
+
+def _silence_error_loggers() -> list[logging.Logger]:
+    """PySpark 4 logs each failed query's message, which may quote a row's values."""
+    if not find_spec("pyspark.logger"):
+        return []
+    from pyspark.logger import PySparkLogger
+
+    loggers = map(PySparkLogger.getLogger, ("DataFrameQueryContextLogger", "SQLQueryContextLogger"))
+    speaking: list[logging.Logger] = [logger for logger in loggers if not logger.disabled]
+    for logger in speaking:
+        logger.disabled = True
+    return speaking
 
 
 def _active() -> SparkSession | None:

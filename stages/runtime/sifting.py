@@ -6,6 +6,7 @@ those marks, so the other columns are never shuffled, sorted or turned into rows
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -27,8 +28,17 @@ _BATCH_VALUES, _VALUE_BYTES = 2_000_000, 8
 
 
 def located(frame: DataFrame) -> DataFrame:
-    """A frame of stored rows, with the FILE and the ROW of each."""
-    return frame.selectExpr("*", f"_metadata.file_name AS {FILE}", f"_metadata.row_index AS {ROW}")
+    """A frame of stored rows, with the FILE and the ROW of each. A name would be long to shuffle."""
+    return frame.selectExpr("*", f"crc32(_metadata.file_name) AS {FILE}", f"_metadata.row_index AS {ROW}")
+
+
+def can_locate(rows: Rows) -> bool:
+    """Whether the rows are stored in files that FILE tells apart."""
+    return bool(rows.files) and len(set(map(_file_number, rows.files))) == len(rows.files)
+
+
+def _file_number(file: str) -> int:
+    return zlib.crc32(file.rpartition("/")[2].encode())
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ class Sifting:
 
     def _routes(self, file: str, count: int) -> tuple[np.typing.NDArray[np.int16], pa.Array]:
         """The port and the reason of each of a file's rows."""
-        found = storage.files_in(f"{self.marks}/{FILE}={file.rpartition('/')[2]}") if self.marks else []
+        found = storage.files_in(f"{self.marks}/{FILE}={_file_number(file)}") if self.marks else []
         parts = [pq.read_table(storage.open_file(f.path)) for f in found if f.name.endswith(".parquet")]
         ports, places = np.ones(count, np.int16), np.zeros(count, np.int32)
         if not parts:

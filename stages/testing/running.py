@@ -98,7 +98,7 @@ def run_job(
     elif faults := [fault for fault in check_job(job) if not fault.warning]:
         raise JobError(faults)
     links: dict[str, Rows] = {}
-    with rehearsal(Session([job], spark), job, at) as attempt:
+    with Session([job], spark) as session, rehearsal(session, job, at) as attempt:
         attempt.in_order, failure = True, None
         sources = {name: _rows(attempt, name, fixture) for name, fixture in (given or {}).items()}
         computation = Computation(attempt, job.stages, sources)

@@ -1,11 +1,16 @@
 """Large input takes other ways through the runtime, which must give what the plain way gives."""
 
+import json
+import random
+
 import pytest
 
 from stages.model import rows as rows_module
-from stages.runtime import ports
+from stages.runtime import census, kept
 
-JOB = """
+pytestmark = pytest.mark.spark35
+
+SOURCES = """
 stages:
   orders:
     type: SequentialFile
@@ -13,36 +18,119 @@ stages:
     columns: {ID: int, SKU: int, WHO: int, QTY: string}
   skus: {type: SequentialFile, path: skus.csv, columns: {SKU: int, PRICE: int}}
   people: {type: SequentialFile, path: people.csv, columns: {WHO: int, CITY: string}}
+"""
+CHAIN = """
   once: {type: RemoveDuplicates, from: orders, keys: ID, retain: last}
   priced: {type: Lookup, from: once, references: [{from: skus, keys: SKU, on_no_match: drop}]}
-  placed: {type: Join, from: priced, with: people, keys: WHO}
-  kept: {type: Transformer, from: placed, where: QTY <> "0", columns: {TOTAL: PRICE * 2}}
-  sums: {type: Aggregator, from: kept, keys: CITY, columns: {N: count, TOTAL: sum(TOTAL)}}
+  placed: {type: Join, from: priced, with: people, keys: WHO, how: HOW}
+  kept:
+    type: Transformer
+    from: placed
+    conversions: datastage
+    where: QTY <> "0"
+    columns: {QTY: {value: QTY, type: int}, TOTAL: PRICE * 2}
+  sums: {type: Aggregator, from: kept, keys: CITY, columns: {N: count, QTY: sum(QTY), TOTAL: sum(TOTAL)}}
   table: {type: Table, from: sums, table: T, mode: overwrite}
   repeats: {type: Table, from: once.duplicates, table: D, mode: overwrite}
+  unpriced: {type: Table, from: priced.dropped, table: U, mode: overwrite}
 """
+PEOPLE = "WHO,CITY\n0,a\n1,b\n2,b\n3,\n9,unused\n"
 
 
-@pytest.mark.spark35
-def test_sifted_and_deferred_stages_give_the_same_rows_and_counts(project, monkeypatch):
-    project.write(
-        "in/a.csv", "ID,SKU,WHO,QTY\n" + "".join(f"{n % 90},{n % 7},{n % 5},{n % 3}\n" for n in range(100))
-    )
-    project.write("skus.csv", "SKU,PRICE\n" + "".join(f"{n},{n + 10}\n" for n in range(6)))
-    project.write("people.csv", "WHO,CITY\n0,a\n1,b\n2,b\n3,\n9,unused\n")
-    links = ["table", "repeats", "once.duplicates", "priced.dropped", "placed.unmatched", "kept.dropped"]
+@pytest.fixture
+def shop(project):
+    draw = random.Random(1)
+    orders = [(n % 90, draw.randrange(7), draw.randrange(5), draw.choice("0123x")) for n in range(100)]
+    project.write("in/a.csv", "ID,SKU,WHO,QTY\n" + "".join(",".join(map(str, row)) + "\n" for row in orders))
+    project.write("skus.csv", "SKU,PRICE\n" + "".join(f"{n % 6},{n + 10}\n" for n in range(7)))
+    project.write("people.csv", PEOPLE)
+    return project
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Call it to make 50 values count as many. It returns the list of census passes, which grows."""
+
+    def switch():
+        passes, measure = [], census.measure
+        monkeypatch.setattr(rows_module, "_FEW_VALUES", 50)
+        monkeypatch.setattr(census, "LARGE_VALUES", 50)
+        monkeypatch.setattr(census, "measure", lambda *given: passes.append(given) or measure(*given))
+        return passes
+
+    return switch
+
+
+@pytest.mark.parametrize(
+    ("how", "more_people", "census_passes"), [("inner", "", 1), ("left", "", 1), ("inner", "1,twice\n", 2)]
+)
+def test_sifted_and_deferred_stages_give_the_same_rows_and_counts(
+    shop, as_if_large, how, more_people, census_passes
+):
+    shop.write("people.csv", PEOPLE + more_people)
+    links = ["table", "repeats", "unpriced", "once.duplicates", "placed.unused", "kept.dropped"]
+    links += ["placed.unmatched"] * (how == "inner")
 
     def outcome():
-        record = project.run(JOB)
+        record = shop.run(SOURCES + CHAIN.replace("HOW", how))
         assert record.error is None
-        kept = [[{**row, "_run_id": ""} for row in project.rows(link)] for link in links]
-        return record.links, {name: run.tallies for name, run in record.stages.items()}, kept
+        tallies = {name: run.tallies for name, run in record.stages.items()}
+        rows = [sorted(str({**row, "_run_id": ""}) for row in shop.rows(link)) for link in links]
+        return record.links, tallies, record.warnings, rows
 
     plain = outcome()
-    assert all(plain[2])
-    monkeypatch.setattr(rows_module, "_FEW_VALUES", 50)
-    monkeypatch.setattr(ports, "_DEFERRED_VALUES", 50)
-    large = outcome()
-    assert large[:2] == plain[:2]
-    assert [sorted(map(str, rows)) for rows in large[2]] == [sorted(map(str, rows)) for rows in plain[2]]
-    assert project.cli("show", "job.yml", "priced").status == 2  # It was never stored.
+    assert all(plain[3])
+    assert plain[2]
+    passes = as_if_large()
+    assert outcome() == plain
+    assert len(passes) == census_passes
+    assert shop.cli("show", "job.yml", "priced").status == 2  # It was never stored.
+
+
+def test_a_row_that_has_left_the_chain_cannot_fail_a_later_stage(shop, as_if_large):
+    passes = as_if_large()
+    job = f"""{SOURCES}
+  known: {{type: Filter, from: orders, where: SKU < LIMIT}}
+  priced: {{type: Lookup, from: known, references: [{{from: skus, keys: SKU}}]}}
+  sums: {{type: Aggregator, from: priced, columns: {{N: count}}}}
+"""
+    assert shop.run(job.replace("LIMIT", "6")).status == "ok"
+    assert len(passes) == 1
+    failed = shop.run(job.replace("LIMIT", "7"))
+    assert failed.error.stage == "priced"
+    assert "no match in skus" in failed.error.message
+
+
+@pytest.mark.parametrize(("dropped", "first"), [("Mod(ID, 2) = 1", [1, 3, 5]), ("ID >= 40", [40, 41, 42])])
+def test_an_unread_side_port_keeps_its_first_rows(shop, as_if_large, monkeypatch, dropped, first):
+    as_if_large()
+    monkeypatch.setattr(kept, "KEPT_ROWS", 3)
+    record = shop.run(f"""{SOURCES}
+  some: {{type: Filter, from: orders, where: "NOT ({dropped})"}}
+  sums: {{type: Aggregator, from: some, columns: {{N: count}}}}
+""")
+    assert record.links["some.rejects"] == 50
+    assert [row["ID"] for row in shop.rows("some.rejects")] == first
+
+
+def test_variables_that_build_on_each_other_do_not_swell_the_plan(shop, as_if_large):
+    passes = as_if_large()
+    variables = {"v0": {"value": "ID", "type": "int"}}
+    for n in range(1, 5):
+        value = f"If v{n - 1} > 1000 Then v{n - 1} - v{n - 1} Else v{n - 1} + Abs(v{n - 1}) - v{n - 1} + 1"
+        variables[f"v{n}"] = {"value": value, "type": "int"}
+    record = shop.run(f"""{SOURCES}
+  some: {{type: Transformer, from: orders, variables: {json.dumps(variables)}, where: v4 >= 14}}
+  sums: {{type: Aggregator, from: some, columns: {{N: count}}}}
+""")
+    assert shop.rows("sums") == [{"N": 80}]
+    assert (record.links["some.dropped"], len(passes)) == (20, 1)
+
+
+def test_a_chain_too_long_for_one_plan_is_stored_on_the_way(project):
+    stages = {"s0": {"type": "RowGenerator", "rows": 2, "columns": {"N": "int"}}}
+    for n in range(1, 40):
+        stages[f"s{n}"] = {"type": "Transformer", "from": f"s{n - 1}", "columns": {"N": "Abs(N)"}}
+    stages["sums"] = {"type": "Aggregator", "from": "s39", "columns": {"N": "count"}}
+    assert project.run(json.dumps({"stages": stages})).links["sums"] == 1
+    assert project.rows("sums") == [{"N": 2}]

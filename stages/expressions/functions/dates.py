@@ -33,14 +33,14 @@ def _time_date(call: Call) -> Value:
     return moments.write(call.plan, typed(str(call.plan.at), "timestamp"), "%hh:%nn:%ss %dd %mmm %yyyy")
 
 
-add("YearFromDate(date: timestamp) -> int", "The year.", "year({date})")
-add("MonthFromDate(date: timestamp) -> int", "The month, 1 to 12.", "month({date})")
-add("MonthDayFromDate(date: timestamp) -> int", "The day of the month.", "day({date})")
-add("YeardayFromDate(date: timestamp) -> int", "The day of the year.", "dayofyear({date})")
-add("YearweekFromDate(date: timestamp) -> int", "The ISO week.", "weekofyear({date})")
-add("DaysInMonth(date: timestamp) -> int", "The length of its month.", "day(last_day({date}))")
+add("YearFromDate(date: day) -> int", "The year.", "year({date})")
+add("MonthFromDate(date: day) -> int", "The month, 1 to 12.", "month({date})")
+add("MonthDayFromDate(date: day) -> int", "The day of the month.", "day({date})")
+add("YeardayFromDate(date: day) -> int", "The day of the year.", "dayofyear({date})")
+add("YearweekFromDate(date: day) -> int", "The ISO week.", "weekofyear({date})")
+add("DaysInMonth(date: day) -> int", "The length of its month.", "day(last_day({date}))")
 add(
-    "DaysInYear(date: timestamp) -> int",
+    "DaysInYear(date: day) -> int",
     "The length of its year.",
     "337 + day(last_day(add_months(trunc({date}, 'year'), 1)))",
 )
@@ -61,9 +61,7 @@ def _weekday(name: str) -> int:
     return names.index(one_of(name, names, "day")) % 7
 
 
-@define(
-    'WeekdayFromDate(date: timestamp, first: constant = "Sunday") -> int', "0 for the first day, up to 6."
-)
+@define('WeekdayFromDate(date: day, first: constant = "Sunday") -> int', "0 for the first day, up to 6.")
 def _weekday_from_date(call: Call, date: Value, first: str) -> str:
     return f"pmod(weekday({date}) - {_weekday(first)}, 7)"
 

@@ -33,8 +33,8 @@ class Call:
 class Parameter:
     name: str
     type: str
-    """A column type, `number` or `any`; or `count` (a whole number), `character` (text of at most one), or
-    `constant` (text known in advance)."""
+    """A column type, `number` or `any`; or `count` (a whole number), `character` (text of at most one),
+    `day` (a date or a timestamp), or `constant` (text known in advance)."""
     optional: bool
     default: str | None
 
@@ -49,6 +49,8 @@ class Parameter:
             return value.constant
         if self.type == "count":
             return _count(plan, value)
+        if self.type == "day":
+            return value if value.kind == "date" else convert(plan, value, "timestamp")
         if self.type == "character":
             return _character(plan, convert(plan, value, "string"))
         if self.type in ("number", "double"):

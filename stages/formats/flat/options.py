@@ -118,7 +118,7 @@ class FlatFormat(NumberOptions):
     """Whether a line names the columns. With `skip` there is one, but columns go by position."""
     repeated_header: Annotated[Literal["skip", "keep"], AnyCase] | None = None
     """What to do with a record that repeats the header, as where exports were joined. By default it is
-    skipped and counted, with a warning if the file has one column. With `keep` it is read like any other."""
+    skipped and counted, but fails a file of one column, where it could be a value. `keep` reads it."""
     delimiter: Marks | None = None
     """One or more characters, or `tab`. By default the header tells which of `,` `;` `|` and tab it is."""
     final_delimiter: Marks = ""

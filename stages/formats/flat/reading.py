@@ -138,11 +138,15 @@ class Reading:
                 "the header comes again, with its columns in another order",
                 "read the exports as separate files; or, if this is a record, set repeated_header: keep",
             )
+        if headings[0].layout.count == 1 and not self.format.repeated_header:
+            raise Unreadable.at(
+                *records.place(int((kinds != repeats.RECORD).argmax())),
+                "the file has one column, so this line could be its header again, or a value",
+                "set repeated_header: skip, or keep",
+            )
         headers, titles = (int((kinds == kind).sum()) for kind in (repeats.HEADER, repeats.TITLE))
         self.notes["tally", "repeated headers skipped"] += headers
         self.notes["tally", "repeated titles skipped"] += titles
-        if headings[0].layout.count == 1:
-            self.notes["lone name",] += headers + titles
         return records.only(kinds == repeats.RECORD)
 
     def _without_empty(self, records: Gathered, layout: Delimited | Fixed) -> Gathered:

@@ -71,11 +71,6 @@ class FlatScan:
         tallies = {key[1]: count for key, count in notes.items() if key[0] == "tally" and count}
         cuts = {key[1]: count for key, count in notes.items() if key[0] == "cut" and count}
         warnings = [f"{count} values of {name} were cut to fit" for name, count in sorted(cuts.items())]
-        if (doubtful := notes["lone name",]) and not self.format.repeated_header:
-            warnings.append(
-                f"{doubtful} records of a file's only column repeat its header, and were skipped;"
-                " set repeated_header: skip if that is right, or keep if they are values"
-            )
         if self.dropping and notes["rejects",]:
             warnings.append(f"{notes['rejects',]} unreadable records were dropped")
         return Findings(tallies | {f"{name} truncated": count for name, count in cuts.items()}, warnings)

@@ -66,11 +66,11 @@ def test_a_header_in_another_order_fails_at_its_line(read_flat):
             read_flat("id,town\n1,Oslo\nTown,id\nRiga,2\n", sizes)
 
 
-def test_with_one_column_the_run_says_that_it_may_have_been_a_value(read_flat):
-    read = read_flat("word\nant\nword\n")
-    assert read.values == [("ant",)]
-    assert "set repeated_header" in read.findings.warnings[0]
-    assert read_flat("word\nant\nword\n", repeated_header="skip").findings.warnings == []
+def test_with_one_column_it_could_be_a_value_so_the_run_asks(read_flat):
+    with pytest.raises(RunError, match=r"line 3: the file has one column"):
+        read_flat("word\nant\nword\n")
+    assert read_flat("word\nant\nword\n", repeated_header="skip").values == [("ant",)]
+    assert read_flat("word\nant\nword\n", repeated_header="keep").values == [("ant",), ("word",)]
 
 
 @settings(max_examples=60)

@@ -116,11 +116,10 @@ def test_an_unread_side_port_keeps_its_first_rows(shop, as_if_large, monkeypatch
 def test_variables_that_build_on_each_other_do_not_swell_the_plan(shop, as_if_large):
     passes = as_if_large()
     variables = {"v0": {"value": "ID", "type": "int"}}
-    for n in range(1, 5):
-        value = f"If v{n - 1} > 1000 Then v{n - 1} - v{n - 1} Else v{n - 1} + Abs(v{n - 1}) - v{n - 1} + 1"
-        variables[f"v{n}"] = {"value": value, "type": "int"}
+    for n in range(1, 7):  # Written into each other, these would have millions of terms.
+        variables[f"v{n}"] = {"value": f"1 + v{n - 1}" + f" + v{n - 1} - v{n - 1}" * 6, "type": "int"}
     record = shop.run(f"""{SOURCES}
-  some: {{type: Transformer, from: orders, variables: {json.dumps(variables)}, where: v4 >= 14}}
+  some: {{type: Transformer, from: orders, variables: {json.dumps(variables)}, where: v6 >= 16}}
   sums: {{type: Aggregator, from: some, columns: {{N: count}}}}
 """)
     assert shop.rows("sums") == [{"N": 80}]

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from stages.model import storage
-from stages.model.columns import CARRIED, ORDER, Columns, quoted, with_order
+from stages.model.columns import CARRIED, HIDDEN, ORDER, Columns, quoted, with_order
 from stages.model.lazy import F, pa, pq
 
 if TYPE_CHECKING:
@@ -20,6 +20,9 @@ T = TypeVar("T")
 
 MAIN = ""
 """The name of a stage's main port."""
+DEEPEST = 24
+"""How many `select`s a frame may have before it is stored. Spark Connect gives up at about twice as many."""
+_FENCE = HIDDEN + "fence"
 _FEW_VALUES, _FEW_BYTES = 2_000_000, 32 << 20
 
 
@@ -130,6 +133,16 @@ def in_order(table: pa.Table, by: Iterable[int]) -> pa.Table:
 def reordered(frame: DataFrame, *by: Column) -> DataFrame:
     """The frame with a new ORDER. End `by` with tie breakers, so that the order is the same on every run."""
     return frame.orderBy(*by).withColumn(ORDER, F.monotonically_increasing_id())
+
+
+def fenced(frame: DataFrame) -> DataFrame:
+    """The same rows, with a step that Spark moves no later filter across.
+
+    A filter that it moves takes a copy of each expression that it uses, and of those that these use, so
+    that a few layers of values grow into a plan too large to compile. Spark stops at a value that it
+    cannot be sure to compute alike twice.
+    """
+    return frame.select("*", F.spark_partition_id().alias(_FENCE)).where(F.col(_FENCE) >= 0)
 
 
 @dataclass(frozen=True)

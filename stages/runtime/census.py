@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from stages.model.columns import CARRIED, Columns
 from stages.model.lazy import F
-from stages.model.rows import MAIN, Inputs, Routed, Rows
+from stages.model.rows import DEEPEST, MAIN, Inputs, Routed, Rows
 from stages.runtime.attempt import Attempt
 from stages.runtime.layout import Layout
 from stages.runtime.scratch import measure
@@ -25,8 +25,6 @@ Counted = dict[tuple[str, str], int]
 """How many rows left by each of the `ports`, or met each of the `tallies`, `warnings` and `failures`."""
 
 LARGE_VALUES = 2_000_000
-DEEPEST = 24
-"""How many `select`s a lazy frame may have. Spark Connect gives up on a plan of about twice as many."""
 _ROUTING_SELECTS = 3
 
 

@@ -15,7 +15,7 @@ from stages.runtime.scratch import PORT
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-REASON, _FENCE = HIDDEN + "reason", HIDDEN + "fence"
+REASON = HIDDEN + "reason"
 
 
 def with_reason(frame: DataFrame, routed: Routed) -> DataFrame:
@@ -29,16 +29,6 @@ def with_port(frame: DataFrame, routed: Routed, default: str, ports: Sequence[st
     named = frame.select("*", F.coalesce(routed.port, F.lit(default)).alias(PORT))
     cases = " ".join(f"WHEN {text_constant(port)} THEN {index}" for index, port in enumerate(ports, 1))
     return named.withColumn(PORT, F.expr(f"CASE {PORT} {cases} ELSE 0 END"))
-
-
-def fenced(frame: DataFrame) -> DataFrame:
-    """The same rows, with a step that Spark moves no later filter across.
-
-    A filter that it moves takes a copy of each expression that it uses, and of those that these use, so
-    that a few layers of values grow into a plan too large to compile. Spark stops at a value that it
-    cannot be sure to compute alike twice.
-    """
-    return frame.select("*", F.spark_partition_id().alias(_FENCE)).where(F.col(_FENCE) >= 0)
 
 
 @dataclass(frozen=True)

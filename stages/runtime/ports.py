@@ -16,11 +16,11 @@ from stages.graph.job import link_name
 from stages.model.columns import HIDDEN, ORDER, REJECT, Columns, rejected, with_order
 from stages.model.errors import RunError
 from stages.model.lazy import F
-from stages.model.rows import MAIN, Inputs, Routed, Rows
+from stages.model.rows import DEEPEST, MAIN, Inputs, Routed, Rows, fenced
 from stages.model.stage import Outputs, Port
 from stages.runtime.attempt import Attempt
-from stages.runtime.census import DEEPEST, Census, Counted, conditions, depth_after
-from stages.runtime.layout import REASON, Layout, fenced, with_port, with_reason
+from stages.runtime.census import Census, Counted, conditions, depth_after
+from stages.runtime.layout import REASON, Layout, with_port, with_reason
 from stages.runtime.scratch import PORT, Tally
 from stages.runtime.sifting import FILE, ROW, Sifting, can_locate, located
 from stages.stores.foreign import ours

@@ -42,7 +42,7 @@ class Cleansing:
         self.inputs = inputs
         self.context = context
         self.entered = inputs.main
-        self.steps = Steps(self.entered.frame, context)
+        self.steps = Steps(self.entered.frame, context, self.entered.depth)
         self._labels: list[str] = []
         self._waiting: dict[str, _Waiting] = {}
         # The rest hold names of the frame's columns: by the input's column, and by step.

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from stages.library._constraints.cleansing import Cleansing
 from stages.library._constraints.constraint import ColumnNames, Constraint
 from stages.library._duplicates import surplus
 from stages.model.columns import HIDDEN, ORDER
 from stages.model.lazy import F
 from stages.model.options import Listed, SortKey
-from stages.model.rows import col
+from stages.model.rows import col, fenced
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
 
 FEW_ROWS = 100_000
 """So few are shuffled whole, which spares a Spark action."""
@@ -27,18 +32,21 @@ class Duplicates(Constraint):
 
     def apply(self, rows: Cleansing) -> None:
         rows.measure()
-        ties = rows.entered.tie_breakers()
-        # Each removed row has a key to itself: it displaces no other row, and no one task gets them all.
-        apart = F.when(~rows.kept, F.xxhash64(*ties))
-        order = [key.order(rows.value(key.column)) for key in self.order]
-        repeated = surplus([*map(rows.value, self.keys), apart], [*order, *ties])
+        keys, ties = [rows.value(key) for key in self.keys], rows.entered.tie_breakers()
+        order = [*(key.order(rows.value(key.column)) for key in self.order), *ties]
         if rows.entered.ordered and rows.entered.count > FEW_ROWS:
-            # Only keys and positions are shuffled. The rows stay in place, and a join tells which lost.
-            frame, loser = rows.steps.frame, f"{HIDDEN}surplus{rows.step}"
-            losers = frame.select(ORDER, repeated.alias(loser)).where(F.col(loser)).select(ORDER)
-            positions = rows.context.settle(losers).frame.select(col(ORDER).alias(loser))
-            rows.steps.joined(frame.join(positions, col(ORDER) == F.col(loser), "left"))
-            repeated = F.col(loser).isNotNull()
+            repeated = _by_position(rows, surplus(keys, order))
         else:
-            repeated = rows.steps.read(rows.steps.add(repeated))
+            # Each removed row has a key to itself: it displaces no other row, and no one task gets them all.
+            apart = F.when(~rows.kept, F.xxhash64(*ties))
+            repeated = rows.steps.read(rows.steps.add(surplus([*keys, apart], order)))
         rows.remove({"another row of this key is kept": repeated})
+
+
+def _by_position(rows: Cleansing, repeated: Column) -> Column:
+    """Shuffles only the keys and positions of the rows still kept. A join then tells which rows lost."""
+    kept, frame, loser = rows.kept, rows.steps.frame, f"{HIDDEN}surplus{rows.step}"
+    losers = fenced(frame).where(kept).select(ORDER, repeated.alias(loser)).where(F.col(loser)).select(ORDER)
+    positions = rows.context.settle(losers).frame.select(col(ORDER).alias(loser))
+    rows.steps.joined(frame.join(positions, col(ORDER) == F.col(loser), "left"))
+    return F.col(loser).isNotNull()

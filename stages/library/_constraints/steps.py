@@ -6,31 +6,29 @@ from itertools import count
 from typing import TYPE_CHECKING
 
 from stages.model.columns import HIDDEN
-from stages.model.rows import col
+from stages.model.rows import DEEPEST, col
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
 
     from stages.model.context import Context
 
-_DEEPEST = 24
-"""Over Spark Connect, the analyser gives up on a plan of about twice as many nested `select`s."""
-
 
 class Steps:
-    def __init__(self, frame: DataFrame, context: Context) -> None:
+    def __init__(self, frame: DataFrame, context: Context, depth: int) -> None:
+        """`depth` is how many `select`s the frame has already."""
         self._frame, self._context = frame, context
         self._numbers = count()
         self._layers: list[list[Column]] = []
         """The `select`s yet to be made."""
         self._after: dict[str, int] = {}
         """How many of them must be made before a column exists."""
-        self._layer = self._depth = 0
+        self._layer, self._depth = 0, depth
 
     def begin(self) -> None:
         """Starts a step, whose new columns will depend only on what it reads from now on."""
         self._layer = 0
-        if self._depth + len(self._layers) >= _DEEPEST:
+        if self._depth + len(self._layers) >= DEEPEST:
             self._frame, self._depth = self._context.settle(self.frame).frame, 0
 
     def read(self, name: str) -> Column:

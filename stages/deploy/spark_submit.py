@@ -16,7 +16,8 @@ from stages.model import storage
 from stages.model.errors import UsageError
 from stages.runtime import jars, local_spark
 from stages.runtime.failures import debugging
-from stages.runtime.session import OWN, is_brief, packages_for, settings_for
+from stages.runtime.needs import is_brief, packages_for, settings_for
+from stages.runtime.session import OWN
 
 _LISTS = ("--jars", "--py-files", "--archives")
 VALUED = (

@@ -107,10 +107,11 @@ class Rows:
 
     def known_unique(self, names: Sequence[str]) -> bool:
         """Whether the rows are few, and no two have the same values in those columns."""
-        keys = self.columns.only(names)
+        keys = self.columns.only({name.lower() for name in names})
         if not self.few or any(key.type == "double" for key in keys):  # To Spark, -0.0 is 0.0.
             return False
-        return len(self._read(keys).group_by(keys.names).aggregate([])) == self.count
+        plain = [f"k{index}" for index in range(len(keys))]  # Arrow takes a leading dot for a path.
+        return len(self._read(keys).rename_columns(plain).group_by(plain).aggregate([])) == self.count
 
     def to_arrow(self) -> pa.Table:
         """All the rows in the driver's memory, in order. For computed rows that are known to be few."""

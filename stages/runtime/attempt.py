@@ -1,4 +1,4 @@
-"""What the parts of one attempt at one run share, and what a stage sees of it."""
+"""What the parts of one attempt at one run share."""
 
 from __future__ import annotations
 
@@ -6,39 +6,30 @@ import logging
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from stages.graph.job import Job, link_name
-from stages.model.columns import ORDER
-from stages.model.errors import JobError, RunError, StagesError, TransientError
+from stages.graph.job import Job
+from stages.model.errors import JobError, StagesError, TransientError
 from stages.model.file_stage import FILES
 from stages.model.lazy import SPARK_STARTER
-from stages.model.record import Check, Failure, RunRecord
-from stages.model.rows import MAIN, Rows, col
-from stages.model.scan import Scan
+from stages.model.record import Failure, RunRecord
+from stages.model.rows import Rows
 from stages.model.stage import Port
-from stages.model.storage import File
 from stages.runtime import kept
 from stages.runtime.failures import debugging, explain
-from stages.runtime.landing import REJECTS, Landing
-from stages.runtime.listing import weight
-from stages.runtime.parts import gathered
-from stages.runtime.scratch import Scratch, measure
+from stages.runtime.landing import REJECTS
+from stages.runtime.scratch import Scratch
 from stages.runtime.session import Session
-from stages.runtime.sifting import Sifting
-from stages.runtime.spread import FileSpread
+from stages.runtime.stage_context import StageContext
 from stages.runtime.state import State
 from stages.stores.files import FileStore
 from stages.stores.store import Site, Store
 
 if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, SparkSession
-
-    from stages.stores.tables import TableStore
+    pass
 
 T = TypeVar("T")
 log = logging.getLogger("stages")
@@ -147,104 +138,3 @@ class Attempt:
             kept.keep_first(rows, folder)
         else:
             kept.keep_first(kept.first_by_spark(rows, self.scratch, among), folder)
-
-
-class StageContext:
-    """The runtime's side of `stages.model.context.Context`."""
-
-    def __init__(self, attempt: Attempt, stage: str) -> None:
-        self._attempt, self._record = attempt, attempt.record
-        self.job, self.stage, self.folder = attempt.job.name, stage, attempt.job.folder
-        self.run_id, self.at = attempt.record.run_id, attempt.record.at
-        self.documents = (0, 0)
-        """As a file source's `Findings` have them."""
-        self._made: list[Any] = []
-
-    @property
-    def spark(self) -> SparkSession:
-        return self._attempt.session()
-
-    @property
-    def files(self) -> Sequence[File]:
-        return self._record.files.get(self.stage, ())
-
-    @cached_property
-    def spread(self) -> FileSpread:
-        return FileSpread(self._attempt.session, weight(self.files))
-
-    def once(self, make: Callable[[], Any]) -> Any:
-        self._made = self._made or [make()]
-        return self._made[0]
-
-    def land(self, scan: Scan) -> Mapping[str, Rows]:
-        attempt, ports = self._attempt, {MAIN: scan.columns, "rejects": REJECTS}
-        main, rejects = ordered = [attempt.needs_order(link_name(self.stage, port)) for port in ports]
-        attempt.session.expect(weight(self.files) // 8)
-        landing = Landing(scan, attempt.scratch.new_folder(), self.stage, self.run_id, (main, rejects))
-        landed = self.spread(landing, list(enumerate(scan.pieces(self.spread))))
-        notes: Counter[Any] = Counter()
-        for _, more in landed:
-            notes.update(more)
-        findings = scan.conclude(notes)
-        self.documents = findings.documents
-        for what, count in findings.tallies.items():
-            self.tally(what, count)
-        for warning in findings.warnings:
-            self.warn(warning)
-        return {
-            port: gathered([parts[index] for parts, _ in landed], columns, ordered[index], attempt.session)
-            for index, (port, columns) in enumerate(ports.items())
-        }
-
-    def store(self, connection: str) -> TableStore:
-        store: Any = self._attempt.store(connection)
-        return store  # type: ignore[no-any-return]
-
-    def wanted(self) -> Sequence[str] | None:
-        job = self._attempt.job
-        reads = [job.stages[reader].reads(self.stage) for reader in job.readers(self.stage)]
-        return None if not reads or None in reads else [name for names in reads for name in names or ()]
-
-    def needs_order(self) -> bool:
-        return self._attempt.needs_order(self.stage)
-
-    def settle(self, frame: DataFrame) -> Rows:
-        return self._attempt.scratch.settle(frame)
-
-    def bare(self, rows: Rows) -> Rows:
-        if rows.bare:
-            return rows
-        if not rows.ordered:  # Another table's files, which may lack a column.
-            return self._attempt.scratch.settle(rows.frame, rows.columns)
-        folder = self._attempt.scratch.new_folder()
-        sifting = Sifting(rows.stored, [rows.columns], [False], None, folder, self.stage, self.run_id)
-        return sifting.run(rows, self._attempt.session)[0]
-
-    def measure(self, frame: DataFrame, aggregates: Sequence[Column]) -> list[Any]:
-        return measure(frame, aggregates)
-
-    def tally(self, what: str, count: int) -> None:
-        tallies = self._record.stages[self.stage].tallies
-        tallies[what] = tallies.get(what, 0) + count
-
-    def warn(self, message: str) -> None:
-        self._record.stages[self.stage].status = "warning"
-        self._record.warnings.append(f"{self.stage}: {message}")
-
-    def report(self, check: Check) -> None:
-        self._record.checks.append(check)
-        run = self._record.stages[self.stage]
-        if check.status != "pass" and run.status != "failed":
-            run.status = "failed" if check.status == "fail" else "warning"
-
-    def refuse(self, rows: DataFrame, message: str, fix: str = "") -> NoReturn:
-        job, link = self._attempt.job, link_name(self.stage, "rejects")
-        if not job.sensitive:
-            first = rows.orderBy([ORDER] if ORDER in rows.columns else list(map(col, rows.columns)))
-            self._attempt.keep(link, self.settle(first.limit(kept.KEPT_ROWS)), Port.DROPPED)
-            fix = "; ".join(filter(None, [fix, f"`stages show JOB {link}` has the rows"]))
-        raise RunError(message, fix)
-
-    def earlier_runs(self) -> Iterator[RunRecord]:
-        others = (record for record in self._attempt.state.records() if record.run_id != self.run_id)
-        return iter(sorted(others, key=lambda record: (record.at, record.started), reverse=True))

@@ -8,15 +8,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from stages.graph.flow import Flow
-from stages.graph.job import link_name, split_link
-from stages.model import storage
+from stages.graph.job import link_name
 from stages.model.columns import Columns
 from stages.model.errors import JobError, Problem, RunError
 from stages.model.file_stage import FileStage
-from stages.model.lazy import pq
-from stages.model.options import exceeds
 from stages.model.rows import MAIN, Inputs, Routed, Rows
 from stages.model.stage import Outputs, Port
+from stages.runtime import gate
 from stages.runtime.attempt import Attempt
 from stages.runtime.census import Census, Counted
 from stages.runtime.ports import Splitter
@@ -135,8 +133,8 @@ class Computation:
                 record.links[link], self._flow.columns[link] = rows.count, rows.columns
                 self._keeping.append(self._keeper.submit(attempt.keep, link, rows, kind, total))
             log.info("%s", ", ".join(f"{link}: {record.links[link]:,}" for link in self._job.outputs(name)))
-            self._tally(name, counted)
-            self._gate(name, total)
+            gate.judge_conditions(attempt.context(name), counted)
+            gate.judge_unreadable(attempt, name, self.links, total)
 
     def _recheck(self, name: str) -> None:
         """Its inputs' columns are now certain, even those that only a frame could tell."""
@@ -159,45 +157,3 @@ class Computation:
         if stage.keeps_rows and inputs and not isinstance(outputs, Routed | Mapping):
             return splitter.fuse(outputs), {}
         return splitter.split(outputs), splitter.counted
-
-    def _tally(self, name: str, counted: Counted) -> None:
-        context = self._attempt.context(name)
-        for (kind, what), count in counted.items():
-            if kind == "tallies" or count:
-                context.tally(what, count)
-            if count and kind == "warnings":
-                context.warn(f"{what}: {_rows(count)}")
-            if count and kind == "failures":
-                raise RunError(f"{what}: {_rows(count)}")
-
-    def _gate(self, name: str, total: int) -> None:
-        """Records that cannot be read fail the run, unless they are linked and within the limit."""
-        for link, kind in self._job.outputs(name).items():
-            rows = self.links[link]
-            if kind is not Port.UNREADABLE or not rows.count:
-                continue
-            limit = getattr(self._job.stages[name], "max_rejects", "5%")
-            unread, read = self._attempt.context(name).documents
-            if not exceeds(unread, limit, read):
-                unread, read = rows.count, total
-            cause = f"{unread:,} of {read:,} records cannot be read; the first: {_first_reject(rows)}"
-            shown = "" if self._job.sensitive else f" (`stages show JOB {link}` has them)"
-            if not self._job.readers(link):
-                raise RunError(cause, f"correct them{shown}, or link {link} to a target to load the rest")
-            if exceeds(unread, limit, read):
-                raise RunError(
-                    f"{cause}; that is more than max_rejects ({limit})", f"correct them{shown}, or raise it"
-                )
-            self._attempt.context(split_link(link)[0]).warn(cause)
-
-
-def _first_reject(rows: Rows) -> str:
-    names = [name for name in ("_file", "_line", "_reason") if name in rows.columns]
-    readers = (pq.ParquetFile(storage.open_file(file)).iter_batches(1, columns=names) for file in rows.files)
-    first = next(batch for batches in readers for batch in batches).to_pylist()[0]
-    place = f"{first['_file']}, line {first.get('_line')}: " if first.get("_file") else ""
-    return f"{place}{first['_reason']}"
-
-
-def _rows(count: int) -> str:
-    return f"{count:,} row{'' if count == 1 else 's'}"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from stages.model import storage
 from stages.model.columns import HIDDEN, ORDER, Columns
@@ -12,6 +13,9 @@ from stages.model.rows import Rows, in_order
 from stages.runtime.landing import HEADER
 from stages.runtime.scratch import Scratch
 from stages.runtime.state import State
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 KEPT_ROWS = 10_000
 _SAMPLE_ROWS = 1_000
@@ -37,15 +41,20 @@ def keep_first(rows: Rows, folder: str) -> None:
 
 
 def first_by_spark(rows: Rows, scratch: Scratch, among: int) -> Rows:
-    """Computes only the rows to keep. Where there is no order, none is first, and any will do."""
-    if not rows.ordered:
+    """Computes only the rows to keep, of a port that took some of `among` rows."""
+    if rows.lazy is not None and not rows.ordered:  # None is first, and any will do.
         return scratch.settle(rows.frame.limit(KEPT_ROWS), rows.columns)
+
+    def first_of(frame: DataFrame) -> Rows:
+        return scratch.settle(frame.orderBy(*rows.tie_breakers()).limit(KEPT_ROWS), rows.columns)
+
     # Rows that are spread evenly have their first ones early in the input, and the rest need not be read.
-    if (early := 2 * KEPT_ROWS * among // rows.count) in range(1, among // 2):
-        first = scratch.settle(rows.frame.where(f"{ORDER} < {early}"), rows.columns)
-        if first.count >= KEPT_ROWS:
+    early = 2 * KEPT_ROWS * among // rows.count
+    if rows.ordered and 0 < early < among // 2:
+        first = first_of(rows.frame.where(f"{ORDER} < {early}"))
+        if first.count == KEPT_ROWS:
             return first
-    return scratch.settle(rows.frame.orderBy(ORDER).limit(KEPT_ROWS), rows.columns)
+    return first_of(rows.frame)
 
 
 def keep_sample(rows: Rows, folder: str) -> None:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 _FEW_LAYERS = 3
+"""A filter may be moved through so many layers of values, so that the scan skips what it can."""
 
 
 @dataclass
@@ -52,6 +53,10 @@ class Splitter:
     def _is_side(self, port: str) -> bool:
         return self._kinds[port] is not Port.OUTPUT
 
+    def _usual(self, port: str, columns: Columns) -> Columns:
+        """What a port has of rows with those columns."""
+        return rejected(columns) if self._is_side(port) else columns
+
     def _needs_order(self, port: str) -> bool:
         return self._is_side(port) or self.attempt.needs_order(link_name(self.stage, port))
 
@@ -67,13 +72,12 @@ class Splitter:
                 own = [port] if port in self._kinds else []
                 ports |= self._route(output, port, own if output.port is None else own + rest)
             elif port not in self._kinds:
-                raise RunError(
-                    f"the stage gave rows for {port or 'a main port'}, which is not among its ports"
-                )
+                stray = port or "a main port"
+                raise RunError(f"the stage gave rows for {stray}, which is not among its ports")
+            elif isinstance(output, Rows):
+                ports[port] = output
             else:
-                ports |= (
-                    {port: output} if isinstance(output, Rows) else self._store(Routed(output), port, [port])
-                )
+                ports |= self._store(Routed(output), port, [port])
         return self._with_empty(ports)
 
     def fuse(self, frame: DataFrame) -> dict[str, Rows]:
@@ -85,14 +89,14 @@ class Splitter:
     def _with_empty(self, ports: dict[str, Rows]) -> dict[str, Rows]:
         main = ports[MAIN].columns if MAIN in ports else Columns()
         for port in self._kinds:
-            columns = self.declared.get(port) or (rejected(main) if self._is_side(port) else main)
+            columns = self.declared.get(port) or self._usual(port, main)
             ports.setdefault(port, Rows(columns, 0, False, self.attempt.session, bare=True))
         return ports
 
     def _route(self, routed: Routed, default: str, ports: list[str]) -> dict[str, Rows]:
         if default == MAIN and self.inputs and self.census.suits(self.stage, routed, self.inputs):
             return self._defer(routed, ports)
-        if routed.port is not None and ports[0] == default and (rows := self._siftable(routed, ports)):
+        if ports[:1] == [default] and (rows := self._siftable(routed, ports)):
             return self._sift(rows, routed, ports)
         return self._store(routed, default, ports)
 
@@ -106,7 +110,9 @@ class Splitter:
         read = [port for port in others if self._readers(port) or self._kinds[port] is not Port.DROPPED]
         unread = [port for port in [MAIN, *others] if port not in read]
         found = {port: self._lazy(routed, port, counted["ports", port]) for port in unread}
-        return found | self._store(self._only(routed, read), MAIN, read) if read else found
+        if read:
+            found |= self._store(self._only(routed, read), MAIN, read)
+        return found
 
     def _only(self, routed: Routed, ports: list[str]) -> Routed:
         """The rows of some ports, with nothing to count."""
@@ -132,12 +138,12 @@ class Splitter:
         held = {port: _as_held(wanted[port], routed.sources.get(port, {})) for port in ports}
         ordered = [ORDER in frame.columns and self._needs_order(port) for port in ports]
         together = Columns().plus(column for columns in held.values() for column in columns)
-        folder = scratch.write(
-            self._layout.all_ports(frame, together, list(map(self._is_side, ports)), ordered)
-        )
+        sides = [self._is_side(port) for port in ports]
+        folder = scratch.write(self._layout.all_ports(frame, together, sides, ordered))
         valued = together.without(name for name in REJECT.names if name not in frame.columns)
         found = {}
         for place, (port, in_order) in enumerate(zip(ports, ordered, strict=True), 1):
+            # A table can take a port's files as they are, unless they hold another port's columns.
             foreign = any(not name.startswith(HIDDEN) for name in valued.without(held[port].names).names)
             part = folder if routed.port is None else f"{folder}/{PORT}={place}"
             rows = scratch.rows(part, held[port], in_order, bare=not (foreign or in_order))
@@ -158,34 +164,28 @@ class Splitter:
             return frame, known
         frame = ours(frame)
         own = Columns.from_spark(frame.schema)
-        return frame, {
-            port: known.get(port) or (rejected(own) if self._is_side(port) else own) for port in ports
-        }
+        return frame, {port: known.get(port) or self._usual(port, own) for port in ports}
 
     def _siftable(self, routed: Routed, ports: list[str]) -> Rows | None:
         """The input, if it is large and stored, and each port takes its rows just as they are."""
-        rows = next(
-            (r for r in self.inputs.values() if r.ordered and can_locate(r) and r.frame is routed.frame), None
-        )
-        if rows is None or rows.few or conditions(routed) or self._is_side(ports[0]):
+        if routed.port is None or conditions(routed) or self._is_side(ports[0]):
             return None
-        as_they_are = {
-            port: rejected(rows.columns) if self._is_side(port) else rows.columns for port in ports
-        }
-        return rows if all(self.declared.get(port) == as_they_are[port] for port in ports) else None
+        for rows in self.inputs.values():
+            if rows.ordered and can_locate(rows) and rows.frame is routed.frame and not rows.few:
+                unchanged = all(self.declared.get(port) == self._usual(port, rows.columns) for port in ports)
+                return rows if unchanged else None
+        return None
 
     def _sift(self, rows: Rows, routed: Routed, ports: list[str]) -> dict[str, Rows]:
         scratch = self.attempt.scratch
-        leaving = with_port(with_reason(located(rows.frame), routed), routed, ports[0], ports).where(
-            f"{PORT} <> 1"
-        )
+        frame = with_port(with_reason(located(rows.frame), routed), routed, ports[0], ports)
         reason = "string(NULL)" if routed.reason is None else REASON
-        marks = leaving.selectExpr(FILE, ROW, f"{PORT} AS port", f"{reason} AS reason").repartition(FILE)
+        marks = frame.where(f"{PORT} <> 1").selectExpr(FILE, ROW, f"{PORT} AS port", f"{reason} AS reason")
         sifting = Sifting(
             stored=rows.stored,
             ports=[with_order(self.declared[port] or Columns(), self._needs_order(port)) for port in ports],
             sides=[self._is_side(port) for port in ports],
-            marks=scratch.write(marks, by=FILE),
+            marks=scratch.write(marks.repartition(FILE), by=FILE),
             folder=scratch.new_folder(),
             stage=self.stage,
             run_id=self.attempt.record.run_id,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import secrets
+from contextlib import ExitStack
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from stages.graph.checks import check_job
 from stages.graph.job import Job
 from stages.graph.loader import now
 from stages.model.errors import JobError, UsageError, suggest
+from stages.model.file_stage import FILES
 from stages.model.record import RunRecord
 from stages.runtime.feed import Feed, feeds_of
 from stages.runtime.run import Request, Run
@@ -50,12 +52,21 @@ def run_in(session: Session, job: Job, request: Request) -> RunRecord:
     refuse_unsafe(session, job, request)
     state, run_id = State(job.environment, job.name), request.run_id or new_run_id()
     state.prepare()
-    with state.lease(None if feeds_of(job) else run_id):
+    with ExitStack() as turns:
+        turns.enter_context(state.lease(None if feeds_of(job) else run_id))
+        for connection, table in _updated_tables(job):
+            turns.enter_context(state.table_lease(connection, table))
         record = _finish_unfinished(session, job, state, run_id, request.command)
         if record is None or record.status != "failed":
             record = Run(session, job, state, run_id, request).execute()
     assert record is not None
     return record
+
+
+def _updated_tables(job: Job) -> list[tuple[str, str]]:
+    """Those that the job reads and also writes, in one order for all jobs, so that none waits for ever."""
+    read = {origin for stage in job.stages.values() for origin in stage.origins(job.folder)}
+    return sorted(read & {write.key for write in job.targets.values() if write.connection != FILES})
 
 
 def _finish_unfinished(

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import logging
-import math
 import os
-import re
 import sys
 import threading
 from collections.abc import Sequence
@@ -16,12 +14,8 @@ from typing import TYPE_CHECKING, Self
 from urllib.parse import urlparse
 
 from stages.graph.job import Job
-from stages.model import storage
-from stages.model.errors import RunError
-from stages.model.file_stage import FileStage
-from stages.runtime import jars, local_spark, warm
-from stages.runtime.listing import list_files, weight
-from stages.stores.delta.connections import FolderConnection
+from stages.runtime import local_spark, warm
+from stages.runtime.needs import changes_case, is_brief, packages_for, settings_for
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -30,8 +24,6 @@ _PARTITION_VALUES = 8_000_000
 """About how many values a local shuffle partition should hold."""
 OWN = "spark.stagegraph.own"
 """Marks a session that `stages submit` started."""
-_BRIEF_BYTES, _PARQUET_RATIO, _ROW_BYTES = 64 << 20, 4, 100
-_CASE_WORDS = re.compile(r"(?i)upper|lower|proper|initcap|(up|down|no|ignore_)case|case_sensitive")
 _AROUND = ("SPARK_REMOTE", "PYSPARK_GATEWAY_PORT", "DATABRICKS_RUNTIME_VERSION")
 
 
@@ -53,7 +45,10 @@ class Session:
     def __exit__(self, *_: object) -> None:
         """For a process that goes on after the run."""
         for logger in self._silenced:
-            logger.disabled = False
+            logger.removeFilter(self._silence)
+
+    def _silence(self, _: logging.LogRecord) -> bool:
+        return False
 
     def __call__(self) -> SparkSession:
         self.begin()
@@ -110,10 +105,10 @@ class Session:
     def _start_own(self) -> SparkSession:
         """Small jobs that ask nothing special of Spark use the warm session, if the user has started one."""
         packages, brief = packages_for(self._jobs), is_brief(self._jobs)
-        if not (brief and not packages and not self._settings and (server := warm.running())):
-            return local_spark.start(
-                self._settings, packages, brief=brief, changes_case=_changes_case(self._jobs)
-            )
+        server = warm.running() if brief and not packages and not self._settings else None
+        if server is None:
+            case = changes_case(self._jobs)
+            return local_spark.start(self._settings, packages, brief=brief, changes_case=case)
         os.environ.update(server.environment)
         from pyspark.sql import SparkSession
 
@@ -127,90 +122,21 @@ class Session:
                 from pyspark.sql import SparkSession
 
                 spark = self._given or SparkSession.builder.getOrCreate()
-            self._silenced = _silence_error_loggers()
+            self._silenced = _error_loggers()
+            for logger in self._silenced:
+                logger.addFilter(self._silence)
             started.set_result(spark)
         except BaseException as error:
             started.set_exception(error)
 
 
-def settings_for(jobs: Sequence[Job], *, local: bool) -> dict[str, str]:
-    """What the jobs' environments ask of Spark."""
-    settings: dict[str, str] = {}
-    for job in jobs if local else ():
-        for name in _connections(job):
-            settings |= job.environment.connections[name].spark_settings(job.environment.state)
-    if (endpoint := storage.s3_endpoint()) and any(map(_uses_s3, jobs)):
-        settings |= {
-            "spark.executorEnv.AWS_ENDPOINT_URL": endpoint,
-            "spark.hadoop.fs.s3a.endpoint": endpoint,
-            "spark.hadoop.fs.s3a.path.style.access": "true",
-        }
-    for job in jobs:
-        settings |= job.environment.settings.spark or {}
-    return settings
-
-
-def is_brief(jobs: Sequence[Job]) -> bool:
-    """Whether the jobs are known to have little input: files, or tables in folders."""
-    return all(
-        _input_bytes(job, name) < _BRIEF_BYTES for job in jobs for name in job.stages if not job.inputs(name)
-    )
-
-
-def _changes_case(jobs: Sequence[Job]) -> bool:
-    """A guess from the words of the jobs. A wrong one costs only time."""
-    stages = (stage for job in jobs for stage in job.stages.values())
-    return any(
-        _CASE_WORDS.search(str(stage.model_dump(exclude_defaults=True, warnings=False))) for stage in stages
-    )
-
-
-def _input_bytes(job: Job, source: str) -> float:
-    stage = job.stages[source]
-    if isinstance(stage, FileStage):
-        try:
-            return weight(list_files(stage, job.folder))
-        except (RunError, OSError):  # An earlier job may yet write it.
-            return 0
-    connection = job.environment.connections.get(getattr(stage, "connection", ""))
-    if isinstance(connection, FolderConnection) and (table := getattr(stage, "table", None)):
-        folder = connection.folder_of(table, job.environment.root, job.environment.state)
-        return _PARQUET_RATIO * weight(storage.files_in(folder, recursive=True))
-    return _ROW_BYTES * rows if isinstance(rows := getattr(stage, "rows", None), int) else math.inf
-
-
-def packages_for(jobs: Sequence[Job]) -> list[str]:
-    """The jars, beside Delta's, that the jobs need."""
-    packages = []
-    for job in jobs:
-        used = [job.environment.connections[name] for name in _connections(job)]
-        packages += [package for connection in used for package in connection.packages(jars.spark_version())]
-        packages += jars.s3_packages() if _uses_s3(job) else []
-    return packages
-
-
-def _uses_s3(job: Job) -> bool:
-    """Whether Spark itself does. Sources and state are read and written through Arrow."""
-    folders = [getattr(job.environment.connections[name], "path", None) for name in _connections(job)]
-    return any(str(place).startswith(("s3://", "s3a://")) for place in (job.environment.scratch, *folders))
-
-
-def _connections(job: Job) -> list[str]:
-    used = {getattr(stage, "connection", None) for stage in job.stages.values()}
-    return [name for name in job.environment.connections if name in used]
-
-
-def _silence_error_loggers() -> list[logging.Logger]:
-    """PySpark 4 logs each failed query's message, which may quote a row's values."""
+def _error_loggers() -> list[logging.Logger]:
+    """PySpark 4 logs each failed query's message to these, and it may quote a row's values."""
     if not find_spec("pyspark.logger"):
         return []
     from pyspark.logger import PySparkLogger
 
-    loggers = map(PySparkLogger.getLogger, ("DataFrameQueryContextLogger", "SQLQueryContextLogger"))
-    speaking: list[logging.Logger] = [logger for logger in loggers if not logger.disabled]
-    for logger in speaking:
-        logger.disabled = True
-    return speaking
+    return [PySparkLogger.getLogger(f"{kind}QueryContextLogger") for kind in ("DataFrame", "SQL")]
 
 
 def _active() -> SparkSession | None:

@@ -104,6 +104,11 @@ class State:
         key = "~job" if run_id is None else safe_name(run_id)
         return lease(f"{self.folder}/leases", key, f"another run of {self.job}")
 
+    def table_lease(self, connection: str, table: str) -> AbstractContextManager[None]:
+        """The turn at a table, among all the jobs that keep their state here."""
+        key = safe_name(f"{connection}.{table}")
+        return lease(f"{self.environment.state}/leases", key, f"another run that updates {table}")
+
     def sweep(self, spare: str, *, sensitive: bool) -> None:
         """Removes the kept rows and scratch that are past their days, except the `spare` run's."""
         settings, now = self.environment.settings, time.time_ns()

@@ -60,14 +60,10 @@ def launch(packages: Sequence[str] = (), *, brief: bool = False) -> Server:
     command = [str(jars.spark_home() / "bin/spark-submit"), *(f"--conf={k}={v}" for k, v in settings.items())]
     command += ["--class", "org.apache.spark.sql.connect.service.SparkConnectServer", "spark-internal"]
     token, nowhere = secrets.token_urlsafe(), subprocess.DEVNULL
-    environment = {
-        **{k: v for k, v in os.environ.items() if k != "SPARK_REMOTE"},
-        **environment,
-        TOKEN: token,
-    }
+    inherited = {name: value for name, value in os.environ.items() if name != "SPARK_REMOTE"}
     process = subprocess.Popen(
         command,
-        env=environment,
+        env={**inherited, **environment, TOKEN: token},
         cwd=jars.cache_folder(),
         stdin=nowhere,
         stdout=nowhere,

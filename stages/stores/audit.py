@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from stages.model.columns import HIDDEN, quoted
 from stages.model.lazy import F, windows
 from stages.stores.conditions import spark_condition
@@ -12,11 +14,14 @@ from stages.stores.table_options import TableWrite
 _REPEATS = HIDDEN + "repeats"
 
 
-def audit(load: Load[TableWrite], shape: Shape | None) -> None:
-    """Fails the run, keeping the rows to blame. Costs nothing where there is nothing to check."""
+def audit(load: Load[TableWrite], shape: Shape | None, limits: Mapping[str, str] | None = None) -> None:
+    """Fails the run, keeping the rows to blame. Costs nothing where there is nothing to check.
+
+    `limits` are the store's own, in the form that `_rules` gives.
+    """
     if not load.rows.count:
         return
-    if rules := _rules(load, shape):
+    if rules := {**_rules(load, shape), **(limits or {})}:
         frame = load.rows.frame
         counts = load.context.measure(frame, [F.count_if(F.expr(broken)) for broken in rules.values()])
         for (message, broken), count in zip(rules.items(), counts, strict=True):

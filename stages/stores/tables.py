@@ -80,10 +80,14 @@ class TableStore(Store[TableWrite]):
         rows = self.read(TableRead(table=write.name, filter=write.where), shape.columns)
         return bool((rows if isinstance(rows, Rows) else context.settle(rows.limit(1))).count)
 
+    def limits(self, columns: Columns, shape: Shape | None) -> dict[str, str]:
+        """Spark SQL that is true of a row that even a new table would change, by what is wrong with it."""
+        return {}
+
     def stage(self, load: TableLoad) -> None:
         shape = self.describe(load.write.name)
         columns = written_columns(load.write, load.rows.columns, shape)
-        audit(load, shape)
+        audit(load, shape, self.limits(load.rows.columns.only(columns.names), shape))
         if deleted := _deleted_keys(load):
             self._tombstones[load] = deleted
             known = self.describe(deleted.write.name)

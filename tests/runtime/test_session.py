@@ -18,7 +18,7 @@ stages:
 def test_a_run_leaves_a_shared_session_as_it_found_it(project, spark):
     def state():
         loggers = logging.root.manager.loggerDict.items()
-        silenced = [name for name, logger in loggers if getattr(logger, "disabled", False)]
+        silenced = {name: len(logger.filters) for name, logger in loggers if getattr(logger, "filters", None)}
         return sorted(map(tuple, spark.sql("SET").collect())), spark.sql("SHOW VIEWS").count(), silenced
 
     before = state()

@@ -33,6 +33,8 @@ class Database(ABC):
     """A template with `name` and `columns`."""
     hook_verbs: ClassVar[frozenset[str]]
     """How the statements begin that leave a transaction open."""
+    json_digits: ClassVar[int | None] = None
+    """The most digits that a number in a JSON value keeps."""
 
     work_schema: str | None = None
 

@@ -42,6 +42,7 @@ class Snowflake(Database):
     product = "Snowflake"
     dialect = "snowflake"
     transactional_ddl = False
+    json_digits = 38
     # A temporary table would be hidden from the connector, which has a session of its own.
     create_work_table = "CREATE TRANSIENT TABLE {name} ({columns}) DATA_RETENTION_TIME_IN_DAYS = 0"
     hook_verbs = frozenset({"CALL", "DELETE", "INSERT", "MERGE", "SELECT", "TRUNCATE", "UPDATE", "WITH"})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from stages.model.columns import Columns
+from stages.model.columns import Columns, quoted, text_constant
 from stages.model.errors import RunError, StagesError
 from stages.model.record import Written
 from stages.stores.conditions import render
@@ -94,6 +94,17 @@ class SqlStore(TableStore):
         where = self._where(write.where, shape.columns) if shape else ""
         return bool(shape and self.database.query(f"SELECT 1 AS one FROM {target}{where} LIMIT 1"))
 
+    def limits(self, columns: Columns, shape: Shape | None) -> dict[str, str]:
+        held = columns.plus(shape.columns if shape else ())
+        documents = [name for name in columns.names if held[name].type == "variant"]
+        if not (digits := self.database.json_digits):
+            return {}
+        why = f"which {self.database.product} would round unless the column is a string"
+        return {
+            f"have a number of over {digits} digits in {name}, {why}": _has_longer_number(name, digits)
+            for name in documents
+        }
+
     def claimed(self, write: TableWrite, claim: Claim) -> str | None:
         target = self.database.resolve(write.name)
         ledger = Ledger(self.database, target)
@@ -123,6 +134,14 @@ class SqlStore(TableStore):
         if condition is None:
             return ""
         return f" WHERE {render(condition, self.database.dialect, lambda name: quote(columns[name].name))}"
+
+
+def _has_longer_number(column: str, digits: int) -> str:
+    """Spark SQL for whether JSON text has such a number outside its strings."""
+    number, string = text_constant(rf"[0-9](?:\.?[0-9]){{{digits}}}"), text_constant(r'"(?:[^"\\]++|\\.)*+"')
+    return (
+        f"{quoted(column)} RLIKE {number} AND regexp_replace({quoted(column)}, {string}, '') RLIKE {number}"
+    )
 
 
 def _bracketed(query: str) -> str:

@@ -94,3 +94,20 @@ def test_a_lost_session_can_pass(snowflake, emulator):
         publish(snowflake, batch([(2, "b")], mode="overwrite"))
     assert isinstance(caught.value.cause, TransientError)
     assert snowflake.rows("T") == [(1, "a")]
+
+
+def test_a_document_that_snowflake_would_round_fails_the_run(snowflake, project, spark):
+    long = "1" * 20 + "." + "1" * 19
+    documents = ['{"a": ' + "9" * 38 + "}", rf'{{"a": "\" {long}"}}', rf'{{"a": "\\", "b": {long}}}']
+    project.write("in.json", "\n".join(documents))
+    record = snowflake.run(
+        project,
+        """
+        stages:
+          file: {type: JsonFlatten, path: in.json, columns: {DOC: {path: $, type: variant}}}
+          table: {type: Table, from: file, table: ~.T, mode: append}
+        """,
+    )
+    assert record.error.message.startswith("1 of the input's rows have a number of over 38 digits in DOC")
+    assert ['"b"' in row["DOC"] for row in project.rows("table.rejects")] == [True]
+    assert snowflake.tables("T") == []

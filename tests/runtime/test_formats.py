@@ -2,6 +2,7 @@
 
 import json
 
+from stages.runtime.identity import definition_of
 from stages.runtime.state import State
 from stages.stores.delta import claims
 from stages.stores.store import Claim
@@ -64,3 +65,7 @@ def test_a_ledger_of_loaded_files_still_holds(project):
 def test_a_delta_claim_keeps_its_spelling():
     claim = Claim("feed", "table", "monday", "0123456789abcde")
     assert claims.token(claim) == "stagegraph:1:dba7c99f7372891a3fc087c80b46e387:0123456789abcde"
+
+
+def test_a_job_keeps_its_fingerprint_so_that_a_retry_can_follow_an_upgrade(project):
+    assert definition_of(project.load(JOB)) == "2f78004321d44b5"

@@ -55,8 +55,7 @@ class Computation:
     def run(self) -> dict[str, Rows]:
         """The computed input of each target."""
         try:
-            # Sources go first: files are read while Spark starts, and a census finds its references ready.
-            for name in sorted(self._names, key=lambda name: bool(self._job.inputs(name))):
+            for name in sorted(self._names, key=self._goes_first, reverse=True):
                 self._attempt.retrying(partial(self._stage, name))
         finally:
             self._keeper.shutdown()
@@ -78,6 +77,10 @@ class Computation:
             rows = self.links[link] = self._attempt.scratch.settle(frame, rows.columns)
             self._attempt.keep(link, rows, Port.OUTPUT)
         return rows
+
+    def _goes_first(self, name: str) -> bool:
+        """Files and tables do: they are read while Spark starts, and a census finds its references ready."""
+        return not self._job.inputs(name) and bool(self._job.stages[name].origins(self._job.folder))
 
     def _discover(self, name: str, read: bool) -> list[Problem]:
         with self._attempt.within(name):

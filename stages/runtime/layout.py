@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from stages.model.columns import HIDDEN, ORDER, Columns, quoted, text_constant
+from stages.model.columns import HIDDEN, ORDER, REJECT, Columns, quoted, text_constant
 from stages.model.errors import RunError
 from stages.model.lazy import F
 from stages.model.rows import Routed, carried
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 REASON = HIDDEN + "reason"
+MARKS_APART = {name: f"{HIDDEN}mark{name}" for name in REJECT.names}
+"""Where a side port's marks are written, if an output beside it has columns of their names."""
 
 
 def with_reason(frame: DataFrame, routed: Routed) -> DataFrame:
@@ -55,8 +57,8 @@ class Layout:
             return f"{PORT} IN ({places})" if several and not all(chosen) else "true"
 
         marks = {
-            name: f"IF({on(sides)}, {value}, {quoted(name) if name in frame.columns else 'NULL'})"
-            for name, value in self._marks(frame).items()
+            holder if holder in columns else name: f"IF({on(sides)}, {self._marks(frame)[name]}, NULL)"
+            for name, holder in MARKS_APART.items()
             if any(sides)
         }
         order = [f"IF({on(ordered)}, {ORDER}, NULL) AS {ORDER}"] * any(ordered)

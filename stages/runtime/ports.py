@@ -20,7 +20,7 @@ from stages.model.rows import DEEPEST, MAIN, Inputs, Routed, Rows, fenced
 from stages.model.stage import Outputs, Port
 from stages.runtime.attempt import Attempt
 from stages.runtime.census import Census, Counted, conditions, depth_after
-from stages.runtime.layout import REASON, Layout, with_port, with_reason
+from stages.runtime.layout import MARKS_APART, REASON, Layout, with_port, with_reason
 from stages.runtime.scratch import PORT, Tally
 from stages.runtime.sifting import FILE, ROW, Sifting, can_locate, located
 from stages.stores.foreign import ours
@@ -135,12 +135,13 @@ class Splitter:
         frame, wanted = self._columns(frame, ports)
         if tally and routed.port is not None:  # Only rows that are tallied may leave by no port.
             frame = frame.where(f"{PORT} > 0")
-        held = {port: _as_held(wanted[port], routed.sources.get(port, {})) for port in ports}
+        held = self._as_held(wanted, routed)
         ordered = [ORDER in frame.columns and self._needs_order(port) for port in ports]
         together = Columns().plus(column for columns in held.values() for column in columns)
         sides = [self._is_side(port) for port in ports]
         folder = scratch.write(self._layout.all_ports(frame, together, sides, ordered))
-        valued = together.without(name for name in REJECT.names if name not in frame.columns)
+        marked = any(sides) and MARKS_APART["_reason"] not in together
+        valued = together.without(REJECT.names) if marked else together
         found = {}
         for place, (port, in_order) in enumerate(zip(ports, ordered, strict=True), 1):
             # A table can take a port's files as they are, unless they hold another port's columns.
@@ -151,6 +152,18 @@ class Splitter:
         if tally:
             self.counted |= tally.counts(sum(rows.count for rows in found.values()))
         return found
+
+    def _as_held(self, wanted: Mapping[str, Columns], routed: Routed) -> dict[str, Columns]:
+        """Each port's columns under the names that they have in the one write."""
+        outputs = [columns for port, columns in wanted.items() if not self._is_side(port)]
+        clash = any(name in columns for columns in outputs for name in REJECT.names)
+        held = {}
+        for port, columns in wanted.items():
+            names = {**routed.sources.get(port, {}), **(MARKS_APART if clash and self._is_side(port) else {})}
+            held[port] = Columns(
+                replace(column, name=names.get(column.name, column.name)) for column in columns
+            )
+        return held
 
     def _renamed(self, rows: Rows, columns: Columns) -> Rows:
         if not rows.count:
@@ -191,7 +204,3 @@ class Splitter:
             run_id=self.attempt.record.run_id,
         )
         return dict(zip(ports, sifting.run(rows, self.attempt.session), strict=True))
-
-
-def _as_held(columns: Columns, held_in: Mapping[str, str]) -> Columns:
-    return Columns(replace(column, name=held_in.get(column.name, column.name)) for column in columns)

@@ -133,3 +133,22 @@ def test_a_chain_too_long_for_one_plan_is_stored_on_the_way(project):
     stages["sums"] = {"type": "Aggregator", "from": "s39", "columns": {"N": "count"}}
     assert project.run(json.dumps({"stages": stages})).links["sums"] == 1
     assert project.rows("sums") == [{"N": 2}]
+
+
+@pytest.mark.parametrize("large", [False, True])
+def test_an_output_keeps_its_own_columns_that_are_named_like_a_rejects(project, as_if_large, large):
+    project.write("in.csv", "ID,_reason,_STAGE\n" + "".join(f"{n},{n + 100},s{n}\n" for n in range(30)))
+    if large:
+        as_if_large()
+    record = project.run("""
+        stages:
+          rows: {type: SequentialFile, path: in.csv, columns: {ID: int, _reason: int, _STAGE: string}}
+          most: {type: Filter, from: rows, where: ID > 0}
+          last: {type: Filter, from: most, where: ID = 29}
+          table: {type: Table, from: last, table: T, mode: append}
+          removed: {type: Table, from: most.rejects, table: R, mode: append}
+    """)
+    assert project.rows("table") == [{"ID": 29, "_reason": 129, "_STAGE": "s29"}]
+    marks = {"_stage": "most", "_reason": "meets no where clause", "_run_id": record.run_id}
+    assert project.rows("removed") == [{**marks, "ID": 0}]
+    assert {row["_stage"] for row in project.rows("last.rejects")} == {"last"}

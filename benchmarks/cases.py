@@ -71,5 +71,5 @@ CASES |= {
         twin_params={"more_columns": str(_MORE_COLUMNS)},
         fewer=40,
     ),
-    "latest_10000_files": replace(_LATEST, make=_scattered),
+    "latest_10000_files": replace(_LATEST, make=_scattered, twin_params={"many_files": "yes"}),
 }

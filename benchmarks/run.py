@@ -26,7 +26,7 @@ _UNCOMPARED = ("test-kit", "pipelines")
 @dataclass(frozen=True)
 class Contest:
     ways: Sequence[str] = ("stagegraph", *BASELINES)
-    """Each runs once. The first, and the faster baseline, then run until there are `runs` of each."""
+    """Each runs once. Every later round has the first, and the faster baseline so far."""
     runs: int = 3
     seed: int = 1
     master: str | None = None

@@ -10,11 +10,11 @@ spark, params, warehouse, maybe_cache = start()
 more = "".join(f"X{number} string, " for number in range(int(params.get("more_columns", 0))))
 schema = f"""CUSTOMER_ID int, CUSTOMER_NAME string, CUSTOMER_CITY string, EMAIL string, SEGMENT string,
     BALANCE decimal(12,2), ORDERS int, DATE date, {more}_corrupt_record string"""
-records = maybe_cache(
-    spark.read.csv(params["input"], schema, header=True, escape='"', dateFormat="yyyyMMdd").withColumn(
-        "position", F.monotonically_increasing_id()
-    )
-)
+position = F.monotonically_increasing_id()
+if params.get("many_files"):  # Spark reads the largest first, and a tie must go to the last by name.
+    position = F.struct("_metadata.file_name", position)
+records = spark.read.csv(params["input"], schema, header=True, escape='"', dateFormat="yyyyMMdd")
+records = maybe_cache(records.withColumn("position", position))
 good = records.where("_corrupt_record IS NULL").drop("_corrupt_record")
 bad = records.where("_corrupt_record IS NOT NULL").drop("position")
 

@@ -39,6 +39,9 @@ class Context(Protocol):
     def spread(self) -> Spread:
         """Runs work on a file source's files."""
 
+    def spread_over(self, rows: Rows) -> Spread:
+        """Runs work on the files of computed rows."""
+
     def once(self, make: Callable[[], Any]) -> Any:
         """What `make` gave when this stage first asked: carries work from `discover` to `apply`."""
 

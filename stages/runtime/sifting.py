@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from stages.runtime.session import Session
 
 FILE, ROW = HIDDEN + "file", HIDDEN + "row"
-_BATCH_VALUES, _VALUE_BYTES = 2_000_000, 8
+_BATCH_VALUES = 2_000_000
 
 
 def located(frame: DataFrame) -> DataFrame:
@@ -56,9 +56,7 @@ class Sifting:
 
     def run(self, rows: Rows, session: Session) -> list[Rows]:
         """The rows of each port."""
-        parts = FileSpread(session, _VALUE_BYTES * rows.count * len(rows.columns))(
-            self, list(enumerate(rows.files))
-        )
+        parts = FileSpread.over(rows, session)(self, list(enumerate(rows.files)))
         return [
             gathered([found[index] for found in parts], stored.without([ORDER]), ORDER in stored, session)
             for index, stored in enumerate(self.ports)

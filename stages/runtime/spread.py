@@ -12,12 +12,14 @@ from stages.model.lazy import pa
 from stages.runtime.local_spark import CORES
 
 if TYPE_CHECKING:
+    from stages.model.rows import Rows
     from stages.runtime.session import Session
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 SMALL_BYTES = 16 << 20
+_VALUE_BYTES = 8
 _IDLE_SECONDS = 30
 # loky takes a worker that grows by 300 MB for one that leaks, restarts it and warns.
 _WORKER_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e12"}
@@ -32,6 +34,11 @@ class FileSpread:
         self._small = size <= SMALL_BYTES
         # A cluster's size can change, and Spark Connect does not tell it: offer it plenty of pieces.
         self.width = 1 if self._small else CORES if session.local else max(CORES, size >> 25)
+
+    @classmethod
+    def over(cls, rows: Rows, session: Session) -> FileSpread:
+        """For the files of computed rows."""
+        return cls(session, _VALUE_BYTES * rows.count * len(rows.columns))
 
     def __call__(self, function: Callable[[T], R], items: Sequence[T]) -> list[R]:
         if self._small or not items:

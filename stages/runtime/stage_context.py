@@ -53,6 +53,9 @@ class StageContext:
     def spread(self) -> FileSpread:
         return FileSpread(self._attempt.session, weight(self.files))
 
+    def spread_over(self, rows: Rows) -> FileSpread:
+        return FileSpread.over(rows, self._attempt.session)
+
     def once(self, make: Callable[[], Any]) -> Any:
         self._made = self._made or [make()]
         return self._made[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import itertools
 import json
 import os
 import pickle
@@ -11,6 +12,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING, TypeAlias
 
 from stages.formats import parquet
@@ -20,6 +22,7 @@ from stages.model.columns import Columns
 from stages.model.errors import RunError
 from stages.model.lazy import pa
 from stages.model.record import Written
+from stages.stores import stretches
 from stages.stores.file_write import Encoder, FileWrite, WholeFile
 from stages.stores.store import Claim, Load, Site, Store
 
@@ -94,18 +97,26 @@ class FileStore(Store[FileWrite]):
         fill = partial(_encode, encoder, codec, rows.columns)
         if rows.few:
             fill(rows.to_arrow().combine_chunks().to_batches(_BATCH_ROWS), file)
-        else:
+            return
+        spread = load.context.spread_over(rows)
+        if (held := stretches.by_file(rows, spread)) is None:
             self._join_parts(_in_order(rows), fill, file)
+            return
+        write = partial(_write_stretches, self.site.scratch, fill, rows.columns.names)
+        for _, part in sorted(itertools.chain(*spread(write, list(held.items())))):
+            _append(part, file)
 
     def _write_whole(self, format_: WholeFile, load: Load[FileWrite], file: pa.NativeFile) -> None:
         rows = load.rows
         if rows.few:
             format_.write(rows.columns, [rows.to_arrow()], file)
             return
-        # Every executor sorts, and then one task writes what they have stored.
-        stored = load.context.settle(_in_order(rows)).files
+        stored, names = stretches.files_in_order(rows, load.context.spread_over(rows)), rows.columns.names
+        if stored is None:  # Every executor sorts, and then one task writes what they have stored.
+            settled = load.context.settle(_in_order(rows))
+            stored, names = settled.files, settled.columns.names
         one_task = self.site.spark().range(1, numPartitions=1)
-        self._join_parts(one_task, partial(_rewrite, format_, rows.columns, stored), file)
+        self._join_parts(one_task, partial(_rewrite, format_, rows.columns, stored, names), file)
 
     def _join_parts(self, frame: DataFrame, fill: _Fill, file: pa.NativeFile) -> None:
         """Has the executors fill a part for each partition, and copies the parts' bytes in their order."""
@@ -113,9 +124,13 @@ class FileStore(Store[FileWrite]):
         for part in [pickle.loads(row.part) for row in written.collect()]:
             if isinstance(part, RunError):
                 raise part
-            with storage.open_file(part) as reader:
-                shutil.copyfileobj(reader, file, 4 << 20)
-            storage.remove(part)
+            _append(part, file)
+
+
+def _append(part: str, file: pa.NativeFile) -> None:
+    with storage.open_file(part) as reader:
+        shutil.copyfileobj(reader, file, 4 << 20)
+    storage.remove(part)
 
 
 def _in_order(rows: Rows) -> DataFrame:
@@ -124,16 +139,31 @@ def _in_order(rows: Rows) -> DataFrame:
     return rows.frame.orderBy(*rows.tie_breakers()).select(values)
 
 
+def _new_part(scratch: str, fill: _Fill, batches: _Batches) -> str:
+    address = f"{scratch}/parts/{uuid.uuid4().hex}"
+    with storage.create(address) as file:
+        fill(batches, file)
+    return address
+
+
 def _write_part(scratch: str, fill: _Fill, batches: _Batches) -> Iterator[pa.RecordBatch]:
     """Gives the part's address, or the error that stopped it."""
-    address = f"{scratch}/parts/{uuid.uuid4().hex}"
-    result: str | RunError = address
-    with storage.create(address) as file:
-        try:
-            fill(batches, file)
-        except RunError as error:
-            result = error
+    result: str | RunError
+    try:
+        result = _new_part(scratch, fill, batches)
+    except RunError as error:
+        result = error
     yield pa.record_batch({"part": [pickle.dumps(result)]})
+
+
+def _write_stretches(
+    scratch: str, fill: _Fill, names: Sequence[str], held: tuple[str, Sequence[stretches.Stretch]]
+) -> list[tuple[stretches.Stretch, str]]:
+    """A part for each stretch of one stored file."""
+    return [
+        (stretch, _new_part(scratch, fill, map(itemgetter(1), found)))
+        for stretch, found in itertools.groupby(stretches.batches(*held, names), itemgetter(0))
+    ]
 
 
 def _encode(
@@ -145,10 +175,15 @@ def _encode(
 
 
 def _rewrite(
-    format_: WholeFile, columns: Columns, stored: Sequence[str], _: _Batches, file: pa.NativeFile
+    format_: WholeFile,
+    columns: Columns,
+    stored: Sequence[str],
+    names: Sequence[str],
+    _: _Batches,
+    file: pa.NativeFile,
 ) -> None:
-    tables = (table.rename_columns(columns.names) for path in stored for table in parquet.tables(path))
-    format_.write(columns, tables, file)
+    tables = (table.select(names) for path in stored for table in parquet.tables(path))
+    format_.write(columns, (table.rename_columns(columns.names) for table in tables), file)
 
 
 def _real(path: str) -> str:

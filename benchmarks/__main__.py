@@ -1,4 +1,4 @@
-"""Every table of docs/speed.md, and its chart. It takes about an hour on two cores.
+"""Every table of docs/speed.md, and its chart. It takes about 75 minutes on two cores.
 
 python -m benchmarks [--seed N] [--chart FILE]
 """

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import takewhile
@@ -20,6 +20,7 @@ _MARKER = re.compile(
 )
 _UPLOADING = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._COPYING_")
 _MAGIC = re.compile(r"[*?\[]")
+_DEPTHS = "write {0}/** to read them, or {0}/* to leave them out"
 _FILE_COST = 8 << 10
 _GZIP_RATIO = 8
 _DIGEST_BYTES, _DIGEST_FILES = 64 << 20, 200
@@ -27,7 +28,7 @@ _DIGEST_BYTES, _DIGEST_FILES = 64 << 20, 200
 
 def list_files(stage: FileStage, folder: str, written: Collection[str] = ()) -> list[File]:
     """A source's files by name. A folder or pattern leaves out its archive and the `written` files."""
-    archive = f"{storage.absolute(stage.archive_to, folder).rstrip('/')}/" if stage.archive_to else None
+    archive = _archive(stage, folder)
     found: set[File] = set()
     for path in stage.path:
         address = storage.absolute(path, folder)
@@ -47,6 +48,17 @@ def list_files(stage: FileStage, folder: str, written: Collection[str] = ()) -> 
     return sorted(found)
 
 
+def unread_folders(stage: FileStage, folder: str, used: Collection[str]) -> Iterator[str]:
+    """A warning for each folder of a source that has folders in it, unless the job has `used` those."""
+    known = [f"{address}/" for address in (*used, _archive(stage, folder))]
+    for path in (path.rstrip("/") for path in stage.path):
+        address = storage.absolute(path, folder)
+        for name in [] if storage.stat(address) else storage.folders_in(address):
+            if name[0] not in "._" and not any(own.startswith(f"{address}/{name}/") for own in known):
+                yield f"the folders in {path}, such as {name}, are not read; {_DEPTHS.format(path)}"
+                break
+
+
 def weight(files: Sequence[File]) -> int:
     """About how many bytes of reading the files are worth."""
     return sum(_FILE_COST + f.size * (_GZIP_RATIO if f.path.lower().endswith(".gz") else 1) for f in files)
@@ -61,6 +73,10 @@ def with_digests(files: Sequence[File]) -> list[File]:
 
 def digest(file: File) -> str:
     return hashlib.sha256(storage.read(file.path)).hexdigest()[:32]
+
+
+def _archive(stage: FileStage, folder: str) -> str | None:
+    return f"{storage.absolute(stage.archive_to, folder).rstrip('/')}/" if stage.archive_to else None
 
 
 def _matches(pattern: str, folder: str) -> list[File]:
@@ -99,7 +115,8 @@ def _require(stage: FileStage, address: str, folder: str) -> None:
         if not storage.is_local(inbox) or os.path.isdir(inbox):
             return
     if storage.is_local(address) and os.path.isdir(address):
-        raise RunError(f"the folder {address} holds no file to read", "`missing_file: ok` allows for that")
+        fix = f"{address}/** also reads the folders in it; `missing_file: ok` allows for no file"
+        raise RunError(f"the folder {address} holds no file to read", fix)
     parent, _, name = address.rpartition("/")
     hint = "" if parts else suggest(name, [file.name for file in storage.files_in(parent)[:1000]])
     fix = "a relative path starts at the job file's folder; `missing_file: ok` allows for no file"

@@ -16,6 +16,7 @@ from stages.graph.job import Job
 from stages.graph.loader import now
 from stages.model import storage
 from stages.model.errors import UsageError
+from stages.model.file_stage import FileStage
 from stages.model.record import Failure, RunRecord, StageRun, Written
 from stages.model.rows import Rows
 from stages.runtime.attempt import Attempt, RunFailed
@@ -23,6 +24,7 @@ from stages.runtime.compute import Computation
 from stages.runtime.computed import load_computed, save_computed
 from stages.runtime.feed import Feed, feeds_of
 from stages.runtime.identity import Identity
+from stages.runtime.listing import unread_folders
 from stages.runtime.publish import Publication, claims
 from stages.runtime.scratch import Scratch
 from stages.runtime.session import Session
@@ -162,9 +164,19 @@ class Run:
         computation.check(targets=True)
         rows = {name: found for name, found in computation.run().items() if name in left}
         with attempt.within(None):
+            self._warn_of_unread_folders()
             self._state.save(record)
             save_computed(self._scratch, record.fingerprint, rows)
         return rows
+
+    def _warn_of_unread_folders(self) -> None:
+        job = self._job
+        used = [address for stage in job.stages.values() for _, address in stage.origins(job.folder)]
+        used += [write.key[1] for write in job.targets.values()]
+        for name, stage in job.stages.items():
+            if name in self._record.files and isinstance(stage, FileStage):
+                for warning in unread_folders(stage, job.folder, used):
+                    self._attempt.context(name).warn(warning)
 
     def _begin(self, *, recomputing: bool) -> None:
         """From here on the record is this attempt's, and says so should the process be killed."""

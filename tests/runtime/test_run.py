@@ -74,12 +74,41 @@ def test_one_target_that_cannot_take_its_rows_stops_them_all(project):
 def test_a_folder_gives_all_its_files_but_markers(project):
     for name in ("day1.csv", "_day2.csv", "[3].csv"):
         project.write(f"in/{name}", "id,qty\n1,2\n")
-    for name in ("_SUCCESS", ".day1.csv.crc", "sub/x.csv"):
+    for name in ("_SUCCESS", ".day1.csv.crc", "_temporary/x.csv"):
         project.write(f"in/{name}", "junk")
     assert project.run(JOB).links["rows"] == 3
     assert project.run(JOB.replace("path: in,", "path: 'in/*day?.csv',")).links["rows"] == 2
     assert project.run(JOB.replace("path: in,", "path: ['in/[3].csv', in/day1.csv],")).links["rows"] == 2
     assert "did you mean day1.csv" in str(project.run(JOB.replace("path: in,", "path: in/Day1.CSV,")).error)
+
+
+@pytest.mark.parametrize(
+    ("source", "rows", "warns"),
+    [
+        ("path: in", 1, True),
+        ("path: in/", 1, True),
+        ("path: 'in/*'", 1, False),
+        ("path: 'in/**'", 2, False),
+        ("path: [in, in/later]", 2, False),
+        ("path: in, archive_to: in/later/", 1, False),
+    ],
+)
+def test_a_folder_in_a_folder_is_not_left_out_unsaid(project, source, rows, warns):
+    for name in ("a.csv", "later/b.csv"):
+        project.write(f"in/{name}", "id,qty\n1,2\n")
+    record = project.run(JOB.replace("path: in,", f"{source},"))
+    said = "rows: the folders in in, such as later, are not read; write in/** to read them"
+    assert (record.links["rows"], [w.startswith(said) for w in record.warnings]) == (rows, [True] * warns)
+
+
+def test_a_feed_whose_files_all_arrive_in_folders_says_so(project):
+    project.write("in/monday/a.csv", "id\n1\n")
+    record = project.run("""
+        stages:
+          rows: {type: SequentialFile, path: in, incremental: true}
+          table: {type: Table, from: rows, table: T, mode: append}
+    """)
+    assert (record.status, "such as monday" in record.warnings[0]) == ("warning", True)
 
 
 def test_columns_that_only_the_file_tells_are_checked_first(project):

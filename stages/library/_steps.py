@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _PASSES = 100
 """A loop's number of passes is not known until it runs. This many are allowed for."""
+_SCANS_UNSTORED = 2
+"""A scan reads some of its frame's columns twice, so each further one doubles the work on those."""
 
 
 def computed(plan: Plan, rows: Rows, context: Context) -> DataFrame:
@@ -26,15 +28,16 @@ def computed(plan: Plan, rows: Rows, context: Context) -> DataFrame:
         frame = _numbering.numbered(rows, context).withColumnRenamed(_numbering.NUMBER, NUMBER)
     else:
         frame = _numbering.in_sequence(rows, context) if plan.ordered else rows.frame
-    size, costly = rows.count, False
+    size, unstored = rows.count, 0
     for layer in plan.layers:
         if layer and layer[0].name == ORDER:
             frame, size = frame.withColumn(ORDER, F.expr(layer[0].sql)), size * _PASSES
             continue
         scans = [step for step in layer if step.kind in ("sum", "last", "next") and size > _numbering.FEW]
         if scans:
-            # A scan reads its frame twice, so each further one would double the work before it.
-            frame, costly = _scanned(context.settle(frame).frame if costly else frame, scans), True
+            if unstored == _SCANS_UNSTORED:
+                frame, unstored = context.settle(frame).frame, 0
+            frame, unstored = _scanned(frame, scans), unstored + 1
         if values := [f"{_sql(step)} AS {step.name}" for step in layer if step not in scans]:
             frame = frame.selectExpr("*", *values)
     return frame

@@ -70,7 +70,10 @@ class FlatScan:
         check_date_orders(notes)
         tallies = {key[1]: count for key, count in notes.items() if key[0] == "tally" and count}
         cuts = {key[1]: count for key, count in notes.items() if key[0] == "cut" and count}
-        warnings = [f"{count} values of {name} were cut to fit" for name, count in sorted(cuts.items())]
-        if self.dropping and notes["rejects",]:
-            warnings.append(f"{notes['rejects',]} unreadable records were dropped")
+        warnings = [
+            f"1 value of {name} was cut to fit" if count == 1 else f"{count} values of {name} were cut to fit"
+            for name, count in sorted(cuts.items())
+        ]
+        if self.dropping and (dropped := notes["rejects",]):
+            warnings.append(f"{dropped} unreadable {'record was' if dropped == 1 else 'records were'} dropped")
         return Findings(tallies | {f"{name} truncated": count for name, count in cuts.items()}, warnings)

@@ -124,7 +124,7 @@ def test_truncate_cuts_and_counts_what_is_otherwise_rejected(read_flat):
     assert list(read_flat(content, columns=columns).reasons) == [2, 3]
     read = read_flat(content, columns=columns, truncate=True)
     assert read.values == [("ab", 1.5), ("ab", Decimal("-1.99")), ("ab", 1.5)]
-    assert read.findings.warnings == ["1 values of d were cut to fit", "1 values of s were cut to fit"]
+    assert read.findings.warnings == ["1 value of d was cut to fit", "1 value of s was cut to fit"]
 
 
 def test_values_come_from_the_file_and_the_run(read_flat, tmp_path):

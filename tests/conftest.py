@@ -1,4 +1,4 @@
-"""One Spark session for the whole suite. Each file in tests/support is a plugin."""
+"""One Spark session for the whole suite. Each public file in tests/support is a plugin."""
 
 import os
 import time

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from stages.testing.suite import load_suite
+from tests.support.checkout import ROOT
 
-JOBS = Path(__file__).parent.parent / "jobs"
+JOBS = ROOT / "jobs"
 CASES = [
     case
     for test in sorted(JOBS.glob("*/test.yml"))

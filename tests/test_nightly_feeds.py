@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.checkout import ROOT
 from tests.support.loading import Loader
 
 
@@ -24,8 +25,8 @@ def schema(request, project):
     return warehouse.schema
 
 
-def test_the_bank_feed(project, schema, request):
-    example = request.config.rootpath / "jobs/bank_feed"
+def test_the_bank_feed(project, schema):
+    example = ROOT / "jobs/bank_feed"
     shutil.copytree(example / "data", project.root / "data")
     inbox = project.root / "data/inbox"
     second = (inbox / "balances_20240302.csv").read_text()

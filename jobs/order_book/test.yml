@@ -4,7 +4,7 @@ tests:
       book: 22
       book.rejects: 0
       final: 22
-  - name: the second file is the whole book again, with three more orders
+  - name: the second file is the whole book again, with three orders added and two changed
     params: {input: data/book_mod.json}
     expect:
       final: 25

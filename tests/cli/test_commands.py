@@ -5,6 +5,7 @@ import pytest
 
 from stages.cli import main
 from stages.model.errors import RunError
+from tests.support.checkout import ROOT
 
 JOB = "jobs/customers_latest/job.yml"
 
@@ -35,11 +36,11 @@ def test_a_new_project_checks_tests_runs_and_shows(project):
     assert "did you mean latest.duplicates" in project.cli("show", JOB, "latest.dupes").err
 
 
-def test_the_starter_is_the_first_example(project, request):
+def test_the_starter_is_the_first_example(project):
     project.cli("init")
     for file in ("job.yml", "test.yml", "data/customers.csv"):
         path = f"jobs/customers_latest/{file}"
-        assert (project.root / path).read_text() == (request.config.rootpath / path).read_text()
+        assert (project.root / path).read_text() == (ROOT / path).read_text()
 
 
 def test_the_wrong_key_order_is_refused_with_the_corrected_line(project):

@@ -34,6 +34,7 @@ def test_files_are_read_by_position_converted_and_written_as_datastage_does(impo
     ]
     assert result.lines("unread") == ['"rejected"', '"12120101003,Oslo,7,1,4"', '""', '"6,Oslo,7,,1"']
     assert (record["status"], record["links"]["read.rejects"]) == ("warning", 3)
+    assert record["warnings"] == []
 
 
 def test_the_largest_group_is_found_and_a_row_with_no_match_gets_zero(imported):

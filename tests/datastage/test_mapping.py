@@ -29,8 +29,9 @@ def test_a_mapping_of_columns_costs_a_stage_only_where_it_changes_something(impo
     assert stages == ({"it": {"from": "a", **expected}} if expected else {})
 
 
-def test_propagated_columns_travel_without_being_listed(imported):
-    job = Design().source("a", "a.txt").transformer("it").stage("z", "PxDataSet", pin={"dataset": "z.ds"})
+@pytest.mark.parametrize("kind", ["DataSet", "FileSet"])
+def test_propagated_columns_travel_without_being_listed(imported, kind):
+    job = Design().source("a", "a.txt").transformer("it").stage("z", f"Px{kind}", pin={kind.lower(): "z.ds"})
     job.link("a", "it", SALES).link("it", "z", "CITY varchar(9) = UpCase(a.CITY)", meta={"RTColumnProp": "1"})
     stage = middle(imported, job)["it"]
     assert (stage["columns"], "drop" in stage, "propagate" in stage) == (

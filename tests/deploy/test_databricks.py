@@ -104,7 +104,7 @@ def test_a_task_that_is_run_again_applies_nothing_twice(project, bundle, capsys)
         datetime(2024, 3, 1, 2),
     )
     assert (first["targets"]["table"]["inserted"], retry["status"]) == (2, "ok")
-    assert not retry["targets"].get("table", {}).get("inserted")
+    assert (retry["targets"]["table"]["inserted"], retry["published_earlier"]["table"]["inserted"]) == (0, 2)
 
 
 def test_the_wheel_holds_the_entry_point_and_runs_without_the_checkout(project, bundle):

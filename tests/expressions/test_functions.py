@@ -1,12 +1,12 @@
 """What each function and operator gives, under both ANSI settings and in two time zones."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from stages.expressions.functions import FUNCTIONS, TABLES
 from stages.expressions.syntax import parse
+from tests.support.checkout import ROOT
 from tests.support.expressions import HOSTILE, STRICT, Unfit, evaluate
 
 ROW = {
@@ -215,6 +215,7 @@ CONVERSIONS = {
 CASES = STRINGS | NUMBERS | DATES | CONVERSIONS
 
 
+@pytest.mark.spark35
 @pytest.mark.parametrize("settings", [STRICT, HOSTILE], ids=["ansi", "lenient"])
 def test_each_expression_gives_its_answer(spark, settings):
     types, texts = {name: pair[0] for name, pair in ROW.items()}, [pair[1] for pair in ROW.values()]
@@ -242,5 +243,5 @@ def reference():
 
 
 def test_the_reference_page_lists_the_functions_as_declared():
-    page = (Path(__file__).parents[2] / "docs" / "functions.md").read_text()
+    page = (ROOT / "docs" / "functions.md").read_text()
     assert page[re.search(r"\n## ", page).start() :] == reference()

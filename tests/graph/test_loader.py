@@ -6,6 +6,7 @@ import pytest
 
 from stages import Job, RemoveDuplicates, SequentialFile, check_job
 from stages.model.errors import UsageError
+from tests.support.checkout import ROOT
 
 SOURCE = "stages:\n  rows: {type: SequentialFile, path: in.csv, columns: {ID: int, NAME: string}}\n"
 
@@ -169,14 +170,12 @@ def test_a_job_built_in_python_gets_the_same_checks():
     assert (fault.message, fault.fix) == ("once: no column IDD", "did you mean ID?")
 
 
-def test_check_loads_no_heavy_library(request):
+def test_check_loads_no_heavy_library():
     script = (
         "import sys; from stages.cli import call; assert call(['check', 'jobs']) == 0;"
         "print(*sorted({'pyspark', 'pyarrow', 'pandas', 'numpy'} & set(sys.modules)), 'loaded')"
     )
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd=request.config.rootpath, capture_output=True, text=True
-    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert done.stdout.splitlines()[-1] == "loaded", done.stderr
 
 

@@ -4,6 +4,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from ruamel.yaml import YAML
 
+from tests.support.checkout import ROOT
+
 
 @pytest.fixture
 def validator(project):
@@ -12,8 +14,8 @@ def validator(project):
     return Draft202012Validator(schema)
 
 
-def test_every_example_fits_the_schema(validator, request):
-    files = sorted(request.config.rootpath.glob("*/*/job.yml"))
+def test_every_example_fits_the_schema(validator):
+    files = sorted(ROOT.glob("*/*/job.yml"))
     assert files
     for file in files:
         assert [error.message for error in validator.iter_errors(YAML(typ="safe").load(file))] == [], file

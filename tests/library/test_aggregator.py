@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from stages.library._exact_sums import exact_sums
 from stages.library.aggregator import Aggregator
-from stages.runtime.scratch import measure
+from tests.support.running import Measuring, spark_settings
 from tests.support.stage_cases import faults, rows, run, values
 
 GIVEN = rows(
@@ -90,23 +90,15 @@ def test_overflow_fails_but_not_on_the_way_to_a_sum_that_fits(spark, ansi, names
     given = rows(
         "A:bigint B:bigint C:decimal(38,0) D:double", *[(big, big, wide, 1e308)] * 2, (-big, 0, 0, 0)
     )
-    before = spark.conf.get("spark.sql.ansi.enabled")
-    spark.conf.set("spark.sql.ansi.enabled", ansi)
-    try:
+    with spark_settings(spark, {"spark.sql.ansi.enabled": ansi}):
         stage = Aggregator(from_="given", columns={name: f"sum({name})" for name in names})
         record = run({"it": stage}, given=given).record
-    finally:
-        spark.conf.set("spark.sql.ansi.enabled", before)
     assert record.error.message.startswith(f"{names[1]} does not fit its type")
 
 
 def test_no_rows_and_no_keys_give_one_row():
     stage = Aggregator(from_="given", columns={"N": "count(*)", "S": "sum(X)", "V": "variance(X)"})
     assert values(run({"it": stage}, given=rows("X:double")), "it") == [(0, None, None)]
-
-
-class Measuring:
-    measure = staticmethod(measure)
 
 
 def test_doubles_add_up_exactly_in_any_partitioning(spark):

@@ -15,7 +15,6 @@ from stages.library._constraints import cleansing, duplicates
 from stages.library._constraints.text import WHITE_SPACE
 from stages.library.issue_resolver import IssueResolver
 from stages.model.errors import RunError
-from stages.runtime.scratch import Scratch
 from stages.testing import Fixture, run_stage
 
 NAN = float("nan")
@@ -228,15 +227,13 @@ def test_a_long_chain_on_one_column_still_plans(spark):
     assert column(result, "A", "rejects") == ["x-Y ", " "]
 
 
-def test_many_constraints_on_many_columns_take_one_pass(spark, monkeypatch):
-    passes, write = [], Scratch.write
-    monkeypatch.setattr(Scratch, "write", lambda *arguments: passes.append(1) or write(*arguments))
+def test_many_constraints_on_many_columns_take_one_pass(writes):
     table = {f"C{index}": [" a", " " if index == 7 else "b"] for index in range(30)}
     steps = [string("trim"), lambda name: {"missing": {"columns": name, "action": "remove"}}, case("upper")]
     result = resolve([step(name) for name in table for step in steps], table)
     assert result.rows() == [dict.fromkeys(table, "A")]
     assert list(tallies(result).values())[18:27] == [1, 0, 2, 2, 1, 1, 1, 0, 1]
-    assert len(passes) == 1
+    assert len(writes) == 1
 
 
 def test_rows_with_no_order_break_ties_by_their_values(project):

@@ -1,13 +1,13 @@
 import json
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from stages.library.json_flatten import JsonFlatten
 from stages.testing import run_stage
+from tests.support.checkout import ROOT
 
-EXAMPLE = Path(__file__).parents[2] / "jobs" / "order_book"
+EXAMPLE = ROOT / "jobs" / "order_book"
 
 
 def job(options, rest=""):

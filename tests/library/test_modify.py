@@ -2,7 +2,6 @@ from datetime import date
 from decimal import Decimal
 
 from stages.library.modify import Modify
-from stages.runtime.scratch import Scratch
 from stages.testing import run_stage
 
 
@@ -37,11 +36,7 @@ def test_datastage_conversions():
     assert len(result.record.warnings) == 2
 
 
-def test_stages_that_cannot_fail_are_computed_in_one_pass(project, monkeypatch):
-    passes, write = [], Scratch.write
-    monkeypatch.setattr(
-        Scratch, "write", lambda *args, **options: passes.append(1) or write(*args, **options)
-    )
+def test_stages_that_cannot_fail_are_computed_in_one_pass(project, writes):
     project.write("in.csv", "N\n1\n")
     project.run("""
         stages:
@@ -51,7 +46,7 @@ def test_stages_that_cannot_fail_are_computed_in_one_pass(project, monkeypatch):
           out: {type: SequentialFile, from: b, path: out.csv}
     """)
     assert (project.root / "out.csv").read_text() == "N,NEXT\n1,2\n"
-    assert len(passes) == 1
+    assert len(writes) == 1
 
 
 def test_check(project):

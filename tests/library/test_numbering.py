@@ -6,12 +6,8 @@ from stages.library.aggregator import Aggregator
 from stages.library.surrogate_key import SurrogateKey
 from stages.model.columns import ORDER, Columns
 from stages.model.rows import Rows
-from stages.runtime.scratch import measure
+from tests.support.running import Measuring
 from tests.support.stage_cases import rows, run, values
-
-
-class Measuring:
-    measure = staticmethod(measure)
 
 
 @pytest.fixture(autouse=True)

@@ -4,6 +4,8 @@ from hypothesis import strategies as st
 
 from stages import RemoveDuplicates
 from stages.testing import run_stage
+from tests.support.running import spark_settings
+from tests.support.stage_cases import values
 
 JOB = """
 stages:
@@ -13,10 +15,6 @@ stages:
     from: rows
     keys: [A, B]
 """
-
-
-def values(result, port=""):
-    return [tuple(value for name, value in row.items() if name[0] != "_") for row in result.rows(port)]
 
 
 @pytest.mark.parametrize(
@@ -91,13 +89,9 @@ def test_any_partition_count_keeps_the_same_rows_and_loses_none(spark, pairs, re
     rows = [(key, rank, index) for index, (key, rank) in enumerate(pairs)]
     ranked = sorted(rows, key=lambda row: -1 if row[1] is None else row[1])
     kept = {row[0]: row for row in (ranked if retain == "last" else reversed(ranked))}.values()
-    names = ("spark.sql.shuffle.partitions", "spark.sql.adaptive.enabled")
-    before = [spark.conf.get(name) for name in names]
-    try:
-        list(map(spark.conf.set, names, (str(partitions), "false")))
+    fixed = {"spark.sql.shuffle.partitions": str(partitions), "spark.sql.adaptive.enabled": "false"}
+    with spark_settings(spark, fixed):
         stage = RemoveDuplicates(keys=["k"], sort=["k", "n"], retain=retain)
         result = run_stage(stage, rows, dict.fromkeys("kni", "int"), spark=spark)
-    finally:
-        list(map(spark.conf.set, names, before))
     assert values(result) == [row for row in rows if row in kept]
     assert values(result, "duplicates") == [row for row in rows if row not in kept]

@@ -1,5 +1,7 @@
 from datetime import date, datetime
 
+import pytest
+
 from stages.library.slowly_changing_dimension import SlowlyChangingDimension
 from tests.support.stage_cases import column, faults, rows, run, values
 
@@ -22,6 +24,7 @@ def stage(**options):
     return SlowlyChangingDimension(**{**keys, "type1": "NAME", "type2": "CITY", **periods, **flag, **options})
 
 
+@pytest.mark.spark35
 def test_members_are_added_overwritten_versioned_or_left_alone():
     given = rows(
         "ID:int NAME CITY",
@@ -62,6 +65,15 @@ def test_rows_that_contradict_each_other_or_history_fail():
     late = rows("ID:int NAME CITY DAY:date", (1, "Ada", "Graz", JAN))
     error = run({"it": stage(effective="DAY")}, given=late, dim=DIMENSION).record.error
     assert error.message == "a late row differs from the version of its time: 1 row"
+
+
+def test_rows_of_one_time_can_be_applied_in_order():
+    twice = rows("ID:int NAME CITY", (9, "a", "x"), (9, "b", "y"))
+    result = run({"it": stage(conflicts="in_order")}, at=datetime(2024, 3, 1), given=twice, dim=rows(COLUMNS))
+    assert values(result, "it.changes") == [
+        (1, 9, "b", "x", MAR, MAR, "N", None),
+        (2, 9, "b", "y", MAR, OPEN, "Y", None),
+    ]
 
 
 def test_faults():

@@ -43,6 +43,7 @@ def by_hand(rows):
         )
 
 
+@pytest.mark.spark35
 @pytest.mark.parametrize("shared_out", [False, True], ids=["one task", "in blocks"])
 def test_the_usual_patterns(monkeypatch, shared_out):
     if shared_out:

@@ -10,7 +10,8 @@ import zipfile
 import pytest
 from deltalake import DeltaTable
 
-from tests.support.processes import ROOT, clean_environment, started, wait_until
+from tests.support.checkout import ROOT
+from tests.support.processes import clean_environment, started, wait_until
 
 pytestmark = pytest.mark.process
 JOB = "jobs/customers_latest/job.yml"
@@ -79,7 +80,8 @@ def test_a_cluster_that_loses_an_executor(project, cluster, s3):
     ) as driver:
         wait_until(lambda: "once: computing" in log.read_text() or driver.poll() is not None, 300)
         assert driver.poll() is None, log.read_text()
-        cluster.executors()[0].kill()
+        (lost := cluster.executors()[0]).kill()
+        wait_until(lambda: len(set(cluster.executors()) - {lost}) == 2)  # The master replaces it.
         assert driver.wait() == 0, log.read_text()
     record = json.loads(s3.read("state/jobs/copy/runs/r.json"))
     assert record["links"] == {"rows": rows, "rows.rejects": 0, "once": 400_000, "once.duplicates": 100_000}

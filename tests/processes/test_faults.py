@@ -67,6 +67,8 @@ class Campaign:
         began = time.monotonic()
         self.run("--run-id", "second")
         self.seconds, self.expected = time.monotonic() - began, self.targets()
+        sizes = {"log": 7000, "bad": 2} | ({"current": 4500, "seen": 4500} if WITH_SPARK in job else {})
+        assert {name: len(self.expected[name]) for name in sizes} == sizes
 
     def reset(self):
         shutil.rmtree(self.folder)
@@ -104,17 +106,21 @@ class Campaign:
 
 def test_the_driver_killed_at_random_moments(tmp_path, request):
     campaign, moments = Campaign(tmp_path, JOB + WITH_SPARK), random.Random(7)
+    killed = 0
     for kill in range(request.config.getoption("--kills")):
         campaign.reset()
-        # Half of them fall in the run's last second, where it commits.
+        # Half of them fall near the run's end, where it commits.
         moment = moments.uniform(max(campaign.seconds - 1.5, 0) if kill % 2 else 0, campaign.seconds)
         with (
             started([*STAGES, *RUN, "--run-id", "second"], tmp_path / "log", cwd=campaign.folder) as driver,
             suppress(psutil.TimeoutExpired),
         ):
+            killed += 1
             driver.wait(moment)
+            killed -= 1  # It ended before its moment.
         campaign.run(*["--run-id", "second"] * (kill % 4 < 2))
         assert campaign.targets() == campaign.expected, f"killed after {moment:.2f} s"
+    assert killed
 
 
 def test_the_driver_killed_before_and_after_each_commit(tmp_path, request):

@@ -108,6 +108,7 @@ def test_a_sensitive_job_shows_no_rows_even_of_an_earlier_run(project):
     project.write("in.csv", ROWS)
     project.run(JOB)
     assert ">ada<" in report(project)
+    assert report(project, "--no-run").count('class="box drawn"') == 4
     project.load(f"{JOB}sensitive: true\n")
     page = report(project)
     assert ">ada<" not in page

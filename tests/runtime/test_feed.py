@@ -6,7 +6,6 @@ import os
 import pytest
 
 from stages.model.errors import UsageError
-from tests.runtime.test_run import block
 
 SOURCES = {
     "csv": ("type: SequentialFile, columns: {id: int}", "id\n{}\n"),
@@ -33,7 +32,7 @@ def test_a_failed_run_forgets_no_file_and_none_loads_twice(project, request, pla
     store.write("in/2", SOURCES[kind][1].format("x"))
     assert project.run(text).status == "failed"
     store.write("in/2", SOURCES[kind][1].format(2))
-    blocker = block(project, "u")
+    blocker = project.block("u")
     assert list(project.run().targets) == ["first"]
     blocker.rmdir()
     store.write("in/0", SOURCES[kind][1].format(3))
@@ -74,7 +73,7 @@ def test_a_mistyped_inbox_is_not_a_quiet_success(project):
 @pytest.mark.parametrize("more", ["archive_to: in/done", "archive_to: in/done, incremental: true"])
 def test_files_are_archived_after_every_commit_and_never_replaced(project, more):
     project.write("in/feed.csv", "id\n1\n")
-    blocker = block(project, "u")
+    blocker = project.block("u")
     project.run(job(more=more), run_id="r")
     assert os.listdir(project.root / "in") == ["feed.csv"]
     blocker.rmdir()
@@ -101,7 +100,7 @@ def test_a_backfill_runs_each_day_and_resumes(project):
 
 def test_a_run_whose_files_a_later_one_loaded_cannot_be_resumed(project):
     project.write("in/1", "id\n1\n")
-    blocker = block(project, "t")
+    blocker = project.block("t")
     assert project.run(job(), run_id="r").error.resume
     blocker.rmdir()
     project.run()

@@ -1,4 +1,4 @@
-"""Runs that need no Spark: a file into tables and files."""
+"""Runs of a file straight into tables and files."""
 
 import json
 import logging
@@ -22,14 +22,6 @@ stages:
 """
 REJECTS = "  bad: {type: Table, from: rows.rejects, table: BAD, mode: append}\n"
 DIRTY = "id,qty\n1,2\n2,two\n3,4,5\n4\n"
-
-
-def block(project, table):
-    """Makes commits to a table fail, until the returned file is removed."""
-    lock = project.root / f".stages/warehouse/.{table}.lock"
-    lock.unlink(missing_ok=True)
-    lock.mkdir(parents=True)
-    return lock
 
 
 def test_the_record_counts_every_port_and_target(project):
@@ -125,7 +117,7 @@ def test_columns_that_only_the_file_tells_are_checked_first(project):
 def test_a_retry_finishes_the_rest_from_the_same_rows(project):
     project.write("in/a.csv", "id,qty\n1,2\n")
     two_tables = JOB + "  other: {type: Table, from: rows, table: U, mode: append}\n"
-    blocker = block(project, "u")
+    blocker = project.block("u")
     first = project.run(two_tables, run_id="r", at=datetime(2024, 1, 1))
     assert (first.status, list(first.targets)) == ("failed", ["table"])
     assert first.error.resume.endswith("--run-id r --resume")
@@ -219,6 +211,15 @@ def test_old_rows_are_swept_and_records_stay(project):
         ["new"],
         ["new.json", "old.json"],
     )
+
+
+def test_conf_says_how_long_rows_are_kept(project):
+    project.write("in/a.csv", "id,qty\n1,2\n")
+    project.write("conf/local.yml", "keep_rows_days: 100000")
+    project.run(JOB, run_id="old")
+    os.utime(project.root / ".stages/jobs/copy/runs/old.json", (0, 0))
+    project.run(run_id="new")
+    assert sorted(os.listdir(project.root / ".stages/jobs/copy/rows")) == ["new", "old"]
 
 
 def test_a_record_of_a_later_format_is_refused_by_name(project):

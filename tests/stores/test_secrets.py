@@ -22,10 +22,11 @@ def test_each_place_gives_its_value(tmp_path, monkeypatch):
     [
         (Secret(env="NO_SUCH_VARIABLE"), "NO_SUCH_VARIABLE is not set"),
         (Secret(file="absent"), "cannot read .*absent"),
-        (Secret(databricks="a/b"), "a/b"),
+        (Secret(databricks="a/b"), "a/b is kept in Databricks"),
     ],
 )
-def test_an_absent_secret_is_named(secret, cause, tmp_path):
+def test_an_absent_secret_is_named(secret, cause, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "databricks.sdk.runtime", None)
     with pytest.raises(RunError, match=cause):
         secret.reveal(str(tmp_path))
 

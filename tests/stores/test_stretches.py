@@ -12,12 +12,9 @@ from stages.model import rows as rows_module
 from stages.model.columns import ORDER, Columns
 from stages.model.rows import Rows
 from stages.stores import stretches
+from tests.support.running import InProcess
 
 TASK = 1 << 33
-
-
-def here(function, items):
-    return list(map(function, items))
 
 
 def stored(folder, orders):
@@ -40,7 +37,7 @@ def test_whole_tasks_come_back_in_order_however_they_are_dealt_to_files(
     orders = [[] for _ in range(files)]
     for task in random.sample(tasks, len(tasks)):
         random.choice(orders).extend(task)
-    held = stretches.by_file(stored(tmp_path_factory.mktemp("rows"), orders), here)
+    held = stretches.by_file(stored(tmp_path_factory.mktemp("rows"), orders), InProcess())
     found = [pair for file, its in held.items() for pair in stretches.batches(file, its, ["n"])]
     found.sort(key=lambda pair: pair[0])
     assert [n for _, batch in found for n in batch["n"].to_pylist()] == list(itertools.chain(*tasks))
@@ -48,13 +45,13 @@ def test_whole_tasks_come_back_in_order_however_they_are_dealt_to_files(
 
 @pytest.mark.parametrize("orders", [[[1, 3], [2, 4]], [[1, 3, 2]], [[1, 2], [2, 3]], [range(300, 0, -1)]])
 def test_rows_that_interleave_are_left_to_a_sort(tmp_path, orders):
-    assert stretches.by_file(stored(tmp_path, orders), here) is None
+    assert stretches.by_file(stored(tmp_path, orders), InProcess()) is None
 
 
 def test_files_are_in_order_only_if_no_other_holds_rows_between_their_own(tmp_path):
     rows = stored(tmp_path, [[2 * TASK], [0, TASK]])
-    assert stretches.files_in_order(rows, here) == [rows.files[1], rows.files[0]]
-    assert stretches.files_in_order(stored(tmp_path, [[0, 2 * TASK], [TASK]]), here) is None
+    assert stretches.files_in_order(rows, InProcess()) == [rows.files[1], rows.files[0]]
+    assert stretches.files_in_order(stored(tmp_path, [[0, 2 * TASK], [TASK]]), InProcess()) is None
 
 
 @pytest.mark.parametrize("target", ["SequentialFile, path: out.csv.gz", "DataSet, path: out.parquet"])

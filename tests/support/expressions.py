@@ -11,6 +11,7 @@ from stages.expressions.program import Program
 from stages.expressions.syntax import parse
 from stages.library._steps import computed
 from stages.model.columns import Columns, quoted
+from tests.support.running import spark_settings
 
 AT = datetime(2024, 3, 5, 14, 30, 1, 250000)
 HOSTILE = {"spark.sql.ansi.enabled": "false", "spark.sql.session.timeZone": "Europe/Berlin"}
@@ -41,17 +42,11 @@ def evaluate(spark, expressions, types, rows, *, datastage=False, settings=STRIC
     for index, value in enumerate(values):
         whens = "".join(f" WHEN {misfit.when} THEN {literal(misfit.reason)}" for misfit in value.misfits)
         selected += [f"{value} AS v{index}", f"CASE WHEN false THEN ''{whens} END AS m{index}"]
-    before = {name: spark.conf.get(name) for name in settings}
-    try:
-        for name, setting in settings.items():
-            spark.conf.set(name, setting)
+    with spark_settings(spark, settings):
         source = SimpleNamespace(frame=_frame(spark, columns, rows), count=len(rows))
         frame = computed(plan, source, None).selectExpr(*selected)
         assert [f.dataType.simpleString() for f in frame.schema][::2] == [v.field.spark_type for v in values]
         found = frame.selectExpr(*(f"try_cast({name} AS string)" for name in frame.columns)).collect()
-    finally:
-        for name, setting in before.items():
-            spark.conf.set(name, setting)
     return [
         [Unfit(why, v) if why else v for v, why in zip(row[::2], row[1::2], strict=True)] for row in found
     ]

@@ -1,6 +1,5 @@
 """Flat files read and written without Spark."""
 
-import pickle
 from collections import Counter
 from dataclasses import dataclass
 
@@ -14,13 +13,7 @@ from stages.formats.flat.scan import FlatScan, discover
 from stages.model import storage
 from stages.model.columns import Columns
 from stages.model.scan import Findings
-
-
-class InProcess:
-    width = 4
-
-    def __call__(self, function, items):
-        return [pickle.loads(pickle.dumps(function))(item) for item in items]
+from tests.support.running import InProcess
 
 
 @dataclass

@@ -9,6 +9,7 @@ import pytest
 from stages.formats.json import tokens
 from stages.library.json_flatten import JsonFlatten
 from stages.model import storage
+from tests.support.running import InProcess
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Read:
     tallies: dict
     warnings: list
     pieces: int
+    batches: int
 
     @property
     def values(self):
@@ -28,18 +30,13 @@ class Read:
         return [(reject["_line"], reject["_reason"]) for reject in self.rejects]
 
 
-class InTurn:
-    width = 2
-
-    def __call__(self, function, items):
-        return [function(item) for item in items]
-
-
 def read_json_files(paths, **options):
     stage = JsonFlatten(path=[str(path) for path in paths], **options)
     assert not list(stage.check(""))
     files = [storage.stat(str(path)) for path in paths]
-    context = SimpleNamespace(files=files, spread=InTurn(), folder="", run_id="run", once=lambda make: make())
+    context = SimpleNamespace(
+        files=files, spread=InProcess(), folder="", run_id="run", once=lambda make: make()
+    )
     scan = stage._scan(context)
     pieces = scan.pieces(context.spread)
     batches = [batch for piece in pieces for batch in scan.read(piece)]
@@ -50,6 +47,7 @@ def read_json_files(paths, **options):
         findings.tallies,
         findings.warnings,
         len(pieces),
+        len(batches),
     )
 
 

@@ -6,14 +6,11 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager, suppress
-from pathlib import Path
 
 import psutil
 import pytest
 
 from stages.runtime import jars
-
-ROOT = Path(__file__).parent.parent.parent
 
 
 def pytest_addoption(parser):

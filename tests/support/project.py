@@ -62,6 +62,13 @@ class Project:
         except JobError as error:
             return list(map(str, error.faults))
 
+    def block(self, table):
+        """Makes commits to a table fail, until the returned folder is removed."""
+        lock = self.root / f".stages/warehouse/.{table}.lock"
+        lock.unlink(missing_ok=True)
+        lock.mkdir(parents=True)
+        return lock
+
     def cli(self, *arguments):
         self._capsys.readouterr()
         status = call(list(map(str, arguments)))

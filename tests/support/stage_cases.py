@@ -26,7 +26,7 @@ def faults(stage, **columns):
     return [fault.message.removeprefix("it: ") for fault in check_job(job)]
 
 
-def values(result, link):
+def values(result, link=""):
     """A link's rows as tuples, without the columns that a side port adds."""
     return [tuple(v for name, v in row.items() if name[0] != "_") for row in result.rows(link)]
 

@@ -75,5 +75,7 @@ class FlatScan:
             for name, count in sorted(cuts.items())
         ]
         if self.dropping and (dropped := notes["rejects",]):
-            warnings.append(f"{dropped} unreadable {'record was' if dropped == 1 else 'records were'} dropped")
+            warnings.append(
+                f"{dropped} unreadable {'record was' if dropped == 1 else 'records were'} dropped"
+            )
         return Findings(tallies | {f"{name} truncated": count for name, count in cuts.items()}, warnings)

@@ -157,6 +157,7 @@ def test_rows_that_inherit_a_large_value_come_in_several_batches(read_json, monk
     monkeypatch.setattr("stages.formats.json.rows._BATCH_BYTES", 12)
     read = read_json('{"a":"xxxxx","l":[1,2,3,4,5]}', explode="l", columns={"A": "a", "L": "l"})
     assert read.values == [("xxxxx", str(n)) for n in range(1, 6)]
+    assert read.batches > 1
 
 
 _TEXT = st.text('ab"\\{}[],: \né\U0001f600', max_size=6)

@@ -4,14 +4,13 @@ import json
 import shutil
 from collections import Counter
 from datetime import datetime
-from pathlib import Path
 
 import pytest
 
 import stages
 from tests.support import _postgres as server
+from tests.support.checkout import ROOT
 
-ROOT = Path(__file__).parents[3]
 EXAMPLES = sorted(job.parent.name for job in ROOT.glob("jobs/*/job.yml"))
 RUNS = {
     "order_book": [

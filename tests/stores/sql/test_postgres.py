@@ -1,6 +1,5 @@
 """What is particular to PostgreSQL, short of moving rows."""
 
-import time
 import uuid
 from decimal import Decimal
 
@@ -11,7 +10,8 @@ from stages.model.columns import Columns
 from stages.model.errors import RunError, TransientError
 from stages.stores.sql.jdbc_connection import JdbcConnection, libpq_settings
 from stages.stores.table_options import TableWrite
-from tests.support._postgres import PASSWORD, free_port
+from tests.support._postgres import PASSWORD
+from tests.support.processes import free_port
 from tests.support.publishing import batch, publish
 
 URL = "jdbc:postgresql://127.0.0.1/shop"
@@ -117,10 +117,10 @@ def test_postgres_own_types_are_written_and_compared(postgres, options):
 
 def test_a_key_that_can_be_null_is_still_joined_by_hash(postgres):
     postgres.sql("CREATE TABLE ~.T AS SELECT n AS ID, 'a' AS V FROM generate_series(1, 30000) n")
-    started = time.monotonic()
     rows = batch([(n, "b") for n in range(25_001, 35_001)], mode="upsert", keys="ID")
     assert publish(postgres, rows) == (5000, 5000, 0)
-    assert time.monotonic() - started < 10  # Pair by pair, it takes over half a minute.
+    same = postgres.database.same("a.ID", "b.ID", ())
+    assert "Hash Join" in str(postgres.query(f"EXPLAIN SELECT * FROM ~.T a JOIN ~.T b ON {same}"))
 
 
 def test_an_overwrite_that_would_cascade_and_two_names_of_one_table_are_refused(postgres):

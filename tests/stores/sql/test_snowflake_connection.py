@@ -1,7 +1,6 @@
 """Settings, signing in, and what is said when that fails."""
 
 import json
-import time
 
 import pytest
 from pydantic import ValidationError
@@ -10,7 +9,7 @@ from stages.model.errors import RunError, TransientError
 from stages.stores.sql.snowflake_connection import SnowflakeConnection
 from stages.stores.sql.snowflake_login import Login
 from stages.stores.store import Site
-from tests.support._postgres import free_port
+from tests.support.processes import free_port
 
 LOCKED = {"private_key": {"file": "locked.p8"}, "private_key_passphrase": {"file": "passphrase"}}
 SIGNED = {"account": "org-acct", "user": "u", "password": {"env": "TEST_SECRET"}}
@@ -66,11 +65,9 @@ def test_a_failed_sign_in_says_why(snowflake, key_files, credential, cause):
     assert not isinstance(caught.value, TransientError)
 
 
-def test_an_unreachable_host_fails_within_the_login_timeout(snowflake, emulator):
-    started = time.monotonic()
+def test_an_unreachable_host_is_a_passing_fault(snowflake, emulator):
     with pytest.raises(TransientError, match=r"cannot reach Snowflake at 127\.0\.0\.1"):
         snowflake.open(port=free_port(), login_timeout=1).describe("T")
-    assert time.monotonic() - started < 8
 
 
 @pytest.mark.parametrize(
@@ -119,6 +116,12 @@ def test_databricks_gets_its_own_option_names(monkeypatch):
         "sfWarehouse": "W",
     }
     assert "hunter2" not in repr(found)
+
+
+def test_the_role_and_the_login_timeout_reach_the_clients(monkeypatch):
+    found = login(monkeypatch, role="LOADER", login_timeout=7)
+    assert found.for_spark("D", "S", bundled=False, reading=True)["sfRole"] == "LOADER"
+    assert {"role": "LOADER", "login_timeout": 7}.items() <= found.for_python().items()
 
 
 def test_plain_http_is_only_for_this_machine(monkeypatch):

@@ -7,6 +7,8 @@ from decimal import Decimal
 
 import pytest
 
+from tests.support.running import spark_settings
+
 LOAD = """
     name: load
     stages:
@@ -33,16 +35,15 @@ VALUES = (
 def far_from_utc(spark):
     """Berlin's clocks skip one of the timestamps and repeat another."""
     zones = None if "connect" in type(spark).__module__ else spark._jvm.java.util.TimeZone
-    before, jvm_before = spark.conf.get("spark.sql.session.timeZone"), zones and zones.getDefault()
-    spark.conf.set("spark.sql.session.timeZone", "America/St_Johns")
+    before = zones and zones.getDefault()
     if zones:
         zones.setDefault(zones.getTimeZone("Europe/Berlin"))
     try:
-        yield
+        with spark_settings(spark, {"spark.sql.session.timeZone": "America/St_Johns"}):
+            yield
     finally:
-        spark.conf.set("spark.sql.session.timeZone", before)
         if zones:
-            zones.setDefault(jvm_before)
+            zones.setDefault(before)
 
 
 def comparable(rows):

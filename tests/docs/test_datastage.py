@@ -1,11 +1,11 @@
 """The guide to moving from DataStage goes as it says."""
 
 import re
-from pathlib import Path
 
+from tests.support.checkout import ROOT
 from tests.support.exports import Design, dsx
 
-GUIDE = (Path(__file__).parents[2] / "docs" / "datastage.md").read_text()
+GUIDE = (ROOT / "docs" / "datastage.md").read_text()
 
 
 def project_export():

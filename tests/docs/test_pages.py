@@ -2,23 +2,13 @@
 
 import re
 import shutil
-from pathlib import Path
+import textwrap
 
 import pytest
 
+from stages.graph.environment import load_environment
 from stages.report.reference import reference
-
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(language, holding):
-    return [
-        pytest.param(found[1], id=f"{page.name}:{page.read_text().count(chr(10), 0, found.start()) + 1}")
-        for page in PAGES
-        for found in re.finditer(rf"^```{language}\n(.*?)^```", page.read_text(), re.M | re.S)
-        if re.search(holding, found[1], re.M)
-    ]
+from tests.support.checkout import PAGES, ROOT, blocks
 
 
 @pytest.mark.parametrize("job", blocks("yaml", r"\A(?![\s\S]*^(inputs|outputs):)[\s\S]*^stages:"))
@@ -56,3 +46,19 @@ def test_the_tutorial_goes_as_it_says(project):
     for command, printed in steps:
         called = project.cli(*command.split())
         assert (called.status, printed in called.out) == (0, True), command
+
+
+@pytest.mark.parametrize("conf", blocks("yaml", r"^(connections|lineage):"))
+def test_the_manuals_conf_files_load(project, conf):
+    project.write("conf/prod.yml", conf)
+    environment = load_environment(str(project.root), "prod")
+    assert environment.connections or environment.settings.lineage
+
+
+@pytest.mark.parametrize(
+    ("page", "source"), [("jdbc", ""), ("snowflake", "orders: {type: SequentialFile, path: in.csv}\n")]
+)
+def test_a_databases_example_passes_its_check_on_that_database(project, page, source):
+    conf, stage, *_ = re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)
+    project.write("conf/local.yml", conf)
+    assert project.faults("stages:\n" + textwrap.indent(source + stage, "  ")) == []

@@ -6,6 +6,8 @@ from decimal import Decimal
 
 import pytest
 
+from tests.support.checkout import ROOT
+
 MARCH_1 = date(2024, 3, 1)
 STATION = "007018".ljust(13) + "WXPOD".ljust(69) + "20240301"
 BOOK = '{"timestamp":"2024-03-01T00:00:00Z","book":[{"symbol":"X","price":0.10}]}'
@@ -33,8 +35,8 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize(("page", "index"), [(p, i) for p in EXAMPLES for i in range(len(EXAMPLES[p]))])
-def test_an_example_gives_its_rows(project, request, page, index):
-    jobs = re.findall(r"```yaml\n(.*?)```", (request.config.rootpath / f"docs/{page}.md").read_text(), re.S)
+def test_an_example_gives_its_rows(project, page, index):
+    jobs = re.findall(r"```yaml\n(.*?)```", (ROOT / f"docs/{page}.md").read_text(), re.S)
     assert len(jobs) == len(EXAMPLES[page])
     files, targets = EXAMPLES[page][index]
     for name, content in files.items():

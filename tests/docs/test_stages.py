@@ -4,9 +4,10 @@ import re
 import textwrap
 from datetime import date
 from decimal import Decimal
-from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs" / "datastage-stages.md").read_text()
+from tests.support.checkout import ROOT
+
+PAGE = (ROOT / "docs" / "datastage-stages.md").read_text()
 
 
 def examples(heading):

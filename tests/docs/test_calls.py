@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from stages.cli import _parser
-from tests.test_docs import PAGES, ROOT, blocks
+from tests.support.checkout import PAGES, ROOT, blocks
 
 
 def calls():

@@ -1,0 +1,44 @@
+"""Small pieces of a run, for tests that take a stage or a reader by itself."""
+
+import pickle
+from contextlib import contextmanager
+
+import pytest
+
+from stages.runtime.scratch import Scratch, measure
+
+
+class InProcess:
+    width = 4
+
+    def __call__(self, function, items):
+        return [pickle.loads(pickle.dumps(function))(item) for item in items]
+
+
+class Measuring:
+    measure = staticmethod(measure)
+
+
+@contextmanager
+def spark_settings(spark, settings):
+    before = {name: spark.conf.get(name) for name in settings}
+    try:
+        for name, value in settings.items():
+            spark.conf.set(name, value)
+        yield
+    finally:
+        for name, value in before.items():
+            spark.conf.set(name, value)
+
+
+@pytest.fixture
+def writes(monkeypatch):
+    """The folders that Spark has written in scratch, one for each pass."""
+    folders, write = [], Scratch.write
+
+    def noting(*arguments, **options):
+        folders.append(write(*arguments, **options))
+        return folders[-1]
+
+    monkeypatch.setattr(Scratch, "write", noting)
+    return folders

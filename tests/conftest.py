@@ -15,6 +15,7 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["SNOWFLAKE_DISABLE_PLATFORM_DETECTION"] = "true"
 
 ROOT = Path(__file__).parent.parent
+pytest.register_assert_rewrite("tests.support")  # One plugin may import another before its turn.
 pytest_plugins = [f"tests.support.{file.stem}" for file in sorted(ROOT.glob("tests/support/[!_]*.py"))]
 
 settings.register_profile(

@@ -33,7 +33,7 @@ def in_sequence(rows: Rows, context: Context) -> DataFrame:
 
 def position(*by: Column) -> Column:
     """Each row's position, from 1, in a frame of at most `FEW` rows."""
-    return F.row_number().over(windows.Window.orderBy(*by)).cast("bigint")
+    return F.row_number().over(_in_one_task(*by)).cast("bigint")
 
 
 def numbered(rows: Rows, context: Context) -> DataFrame:
@@ -68,4 +68,9 @@ def block() -> Column:
 
 
 def _so_far(by: str) -> WindowSpec:
-    return windows.Window.orderBy(by).rowsBetween(windows.Window.unboundedPreceding, 0)
+    return _in_one_task(col(by)).rowsBetween(windows.Window.unboundedPreceding, 0)
+
+
+def _in_one_task(*by: Column) -> WindowSpec:
+    """For few rows. Without the constant, Spark Connect warns the user that they may be many."""
+    return windows.Window.partitionBy(F.lit(0)).orderBy(*by)

@@ -34,7 +34,13 @@ def test_files_are_read_by_position_converted_and_written_as_datastage_does(impo
     ]
     assert result.lines("unread") == ['"rejected"', '"12120101003,Oslo,7,1,4"', '""', '"6,Oslo,7,,1"']
     assert (record["status"], record["links"]["read.rejects"]) == ("warning", 3)
-    assert record["warnings"] == []
+    assert record["warnings"] == [
+        "read: 1 value of CITY was cut to fit",
+        "read: 3 unreadable records were dropped",
+        "derive: PRICE: a value has more than 2 decimals, and no rounding is given: 1 row",
+        "derive: STAMP: a value is out of range for int: 1 row",
+        "write_writable: QTY: a value is NULL: 1 row",
+    ]
 
 
 def test_the_largest_group_is_found_and_a_row_with_no_match_gets_zero(imported):

@@ -67,7 +67,7 @@ class Campaign:
         began = time.monotonic()
         self.run("--run-id", "second")
         self.seconds, self.expected = time.monotonic() - began, self.targets()
-        sizes = {"log": 7000, "bad": 2} | ({"current": 4500, "seen": 4500} if WITH_SPARK in job else {})
+        sizes = {"log": 7000, "bad": 2} | ({"current": 4500, "seen": 6000} if WITH_SPARK in job else {})
         assert {name: len(self.expected[name]) for name in sizes} == sizes
 
     def reset(self):

@@ -129,7 +129,7 @@ def test_variables_that_build_on_each_other_do_not_swell_the_plan(shop, as_if_la
 def test_a_chain_too_long_for_one_plan_is_stored_on_the_way(project, writes):
     stages = {"s0": {"type": "RowGenerator", "rows": 2, "columns": {"N": "int"}}}
     for n in range(1, 40):
-        stages[f"s{n}"] = {"type": "Transformer", "from": f"s{n - 1}", "columns": {"N": "Abs(N)"}}
+        stages[f"s{n}"] = {"type": "Transformer", "from": f"s{n - 1}", "columns": {"N": "NullToZero(N)"}}
     stages["sums"] = {"type": "Aggregator", "from": "s39", "columns": {"N": "count"}}
     assert project.run(json.dumps({"stages": stages})).links["sums"] == 1
     assert project.rows("sums") == [{"N": 2}]

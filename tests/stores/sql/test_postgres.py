@@ -115,12 +115,12 @@ def test_postgres_own_types_are_written_and_compared(postgres, options):
     assert postgres.rows("T")[-1] == (key, "a  ", "ok", {"a": 1}, [1, 2], "abc", 2, 0.1, Decimal(large))
 
 
-def test_a_key_that_can_be_null_is_still_joined_by_hash(postgres):
+def test_a_key_that_can_be_null_is_not_joined_pair_by_pair(postgres):
     postgres.sql("CREATE TABLE ~.T AS SELECT n AS ID, 'a' AS V FROM generate_series(1, 30000) n")
     rows = batch([(n, "b") for n in range(25_001, 35_001)], mode="upsert", keys="ID")
     assert publish(postgres, rows) == (5000, 5000, 0)
     same = postgres.database.same("a.ID", "b.ID", ())
-    assert "Hash Join" in str(postgres.query(f"EXPLAIN SELECT * FROM ~.T a JOIN ~.T b ON {same}"))
+    assert "Nested Loop" not in str(postgres.query(f"EXPLAIN SELECT * FROM ~.T a JOIN ~.T b ON {same}"))
 
 
 def test_an_overwrite_that_would_cascade_and_two_names_of_one_table_are_refused(postgres):

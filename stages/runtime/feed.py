@@ -29,6 +29,8 @@ class Ledger(BaseModel):
     """By `source:address`. An address under the job's folder is relative, so a project can move."""
     archived: dict[str, File] = {}
     """Loaded and moved away, so another file may take the name."""
+    archives: set[str] = set()
+    """Each folder that files were moved to, as `source:address`. A dated one is another on each day."""
     publishing: str | None = None
     """A run that began to commit and has not finished. It must finish before any other reads files."""
 
@@ -45,13 +47,19 @@ class Feed:
         self._job, self._sources = job, feeds_of(job)
         self._address = f"{state.folder}/loaded.json"
         self._ledger = (load(Ledger, self._address) if self._sources else None) or Ledger()
-        named = {key.partition(":")[0] for key in (*self._ledger.loaded, *self._ledger.archived)}
-        self._renamed = sorted(named - set(self._sources))
+        keys = (*self._ledger.loaded, *self._ledger.archived, *self._ledger.archives)
+        self._renamed = sorted({key.partition(":")[0] for key in keys} - set(self._sources))
         self._seen: dict[str, list[File]] = {}
 
     @property
     def publishing(self) -> str | None:
         return self._ledger.publishing
+
+    def archives(self, source: str) -> list[str]:
+        """The folders that earlier runs moved a source's files to."""
+        names = (source, *self._renamed) if source in self._sources else ()
+        keys = (key.partition(":") for key in self._ledger.archives)
+        return [storage.absolute(address, self._job.folder) for name, _, address in keys if name in names]
 
     def unloaded(self, source: str, files: Sequence[File]) -> list[File]:
         if source not in self._sources or not self._sources[source].incremental:
@@ -102,24 +110,32 @@ class Feed:
         before = self._ledger.model_copy(deep=True)
         for source, stage in self._sources.items():
             files = listing.get(source, ())
-            if stage.archive_to:
-                for file in (*files, *self._seen.get(source, ())):
-                    _archive(file, storage.absolute(stage.archive_to, self._job.folder).rstrip("/"))
+            if stage.archive_to and (moving := [*files, *self._seen.get(source, ())]):
+                folder = storage.absolute(stage.archive_to, self._job.folder).rstrip("/")
+                self._remember_archive(self._key(source, folder))
+                for file in moving:
+                    _archive(file, folder)
             if stage.incremental:
                 known = self._ledger.archived if stage.archive_to else self._ledger.loaded
-                known.update({self._key(source, file): file for file in files})
+                known.update({self._key(source, file.path): file for file in files})
         if self._ledger.publishing == run_id:
             self._ledger.publishing = None
         if self._ledger != before:
             save(self._ledger, self._address)
 
+    def _remember_archive(self, key: str) -> None:
+        """Before any file is moved there, in case the run ends half way."""
+        if key not in self._ledger.archives:
+            self._ledger.archives.add(key)
+            save(self._ledger, self._address)
+
     def _find(self, known: Mapping[str, File], source: str, file: File) -> File | None:
         """What a source that is no longer in the job has loaded stays loaded: it may only have a new name."""
-        keys = (self._key(name, file) for name in (source, *self._renamed))
+        keys = (self._key(name, file.path) for name in (source, *self._renamed))
         return next((known[key] for key in keys if key in known), None)
 
-    def _key(self, source: str, file: File) -> str:
-        return f"{source}:{file.path.removeprefix(f'{self._job.folder}/')}"
+    def _key(self, source: str, address: str) -> str:
+        return f"{source}:{address.removeprefix(f'{self._job.folder}/')}"
 
     def _appender(self, source: str) -> str | None:
         """A target that appends the source's rows."""

@@ -70,7 +70,8 @@ class Identity:
         if before is not None and name in feeds_of(job):  # Files that came since are the next run's.
             return before
         try:
-            files = list_files(stage, job.folder, {write.key[1] for write in job.targets.values()})
+            written = {write.key[1] for write in job.targets.values()}
+            files = list_files(stage, job.folder, written, self.feed.archives(name))
         except RunError:
             if before is None:
                 raise

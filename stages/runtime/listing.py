@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 from stages.model import storage
 from stages.model.errors import RunError, suggest
@@ -19,6 +19,7 @@ _MARKER = re.compile(
     r"\..*|~\$.*|_SUCCESS|_(common_)?metadata|_(started|committed)_.*|.*_\$folder\$|Thumbs\.db|desktop\.ini"
 )
 _UPLOADING = (".part", ".partial", ".filepart", ".tmp", ".crdownload", "._COPYING_")
+_TOOLS_FOLDERS = ("_temporary", "_delta_log", "_spark_metadata", "__MACOSX")
 _MAGIC = re.compile(r"[*?\[]")
 _DEPTHS = "write {0}/** to read them, or {0}/* to leave them out"
 _FILE_COST = 8 << 10
@@ -26,21 +27,24 @@ _GZIP_RATIO = 8
 _DIGEST_BYTES, _DIGEST_FILES = 64 << 20, 200
 
 
-def list_files(stage: FileStage, folder: str, written: Collection[str] = ()) -> list[File]:
-    """A source's files by name. A folder or pattern leaves out its archive and the `written` files."""
-    archive = _archive(stage, folder)
+def list_files(
+    stage: FileStage, folder: str, written: Collection[str] = (), archives: Collection[str] = ()
+) -> list[File]:
+    """A source's files by name. A folder or pattern leaves out its archives and the `written` files."""
     found: set[File] = set()
     for path in stage.path:
         address = storage.absolute(path, folder)
         if file := storage.stat(address):
             found.add(file)
             continue
+        # A path that starts in an earlier archive is there to load it again.
+        skipped = {a for a in archives if not f"{address}/".startswith(f"{a}/")} | _archive(stage, folder)
         files = [
             file
             for file in storage.files_in(address) or _matches(address, folder)
             if not (_MARKER.fullmatch(file.name) or file.path in written)
             and (path.endswith(_UPLOADING) or not file.name.endswith(_UPLOADING))
-            and not (archive and file.path.startswith(archive))
+            and not (skipped and skipped.intersection(_folders_of(file)))
         ]
         if not files:
             _require(stage, address, folder)
@@ -49,12 +53,18 @@ def list_files(stage: FileStage, folder: str, written: Collection[str] = ()) -> 
 
 
 def unread_folders(stage: FileStage, folder: str, used: Collection[str]) -> Iterator[str]:
-    """A warning for each folder of a source that has folders in it, unless the job has `used` those."""
-    known = [f"{address}/" for address in (*used, _archive(stage, folder))]
+    """A warning for each folder of a source that holds folders which no `used` address or pattern enters."""
     for path in (path.rstrip("/") for path in stage.path):
         address = storage.absolute(path, folder)
+        inside = (own for own in (*used, *_archive(stage, folder)) if own.startswith(f"{address}/"))
+        entered = {own[len(address) + 1 :].partition("/")[0] for own in inside}
         for name in [] if storage.stat(address) else storage.folders_in(address):
-            if name[0] not in "._" and not any(own.startswith(f"{address}/{name}/") for own in known):
+            if name in entered or name[0] == "." or _is_unfinished(name):
+                continue
+            inner = f"{address}/{name}"
+            if not any(fnmatchcase(name, part) for part in entered) and (
+                storage.files_in(inner) or storage.folders_in(inner)
+            ):
                 yield f"the folders in {path}, such as {name}, are not read; {_DEPTHS.format(path)}"
                 break
 
@@ -75,8 +85,17 @@ def digest(file: File) -> str:
     return hashlib.sha256(storage.read(file.path)).hexdigest()[:32]
 
 
-def _archive(stage: FileStage, folder: str) -> str | None:
-    return f"{storage.absolute(stage.archive_to, folder).rstrip('/')}/" if stage.archive_to else None
+def _archive(stage: FileStage, folder: str) -> set[str]:
+    return {storage.absolute(stage.archive_to, folder).rstrip("/")} if stage.archive_to else set()
+
+
+def _folders_of(file: File) -> Iterator[str]:
+    return accumulate(file.path.split("/")[:-1], "{}/{}".format)
+
+
+def _is_unfinished(folder: str) -> bool:
+    """Whether a folder's name marks it as an upload, or as some tool's own."""
+    return folder in _TOOLS_FOLDERS or folder.endswith(_UPLOADING)
 
 
 def _matches(pattern: str, folder: str) -> list[File]:
@@ -98,10 +117,13 @@ def _split(pattern: str, folder: str) -> tuple[str, list[str]]:
 def _match(names: list[str], parts: list[str]) -> bool:
     if not (names and parts):
         return not (names or parts)
-    if names[0].startswith("."):
+    if parts[0] == "**" and _match(names, parts[1:] or ["*"]):
+        return True
+    # Only a part that spells out how its name ends enters an unfinished folder.
+    if names[0].startswith(".") or (names[1:] and _is_unfinished(names[0]) and not _is_unfinished(parts[0])):
         return False
     if parts[0] == "**":
-        return len(parts) == 1 or _match(names, parts[1:]) or _match(names[1:], parts)
+        return _match(names[1:], parts)
     return fnmatchcase(names[0], parts[0]) and _match(names[1:], parts[1:])
 
 

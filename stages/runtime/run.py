@@ -175,7 +175,7 @@ class Run:
         used += [write.key[1] for write in job.targets.values()]
         for name, stage in job.stages.items():
             if name in self._record.files and isinstance(stage, FileStage):
-                for warning in unread_folders(stage, job.folder, used):
+                for warning in unread_folders(stage, job.folder, [*used, *self._feed.archives(name)]):
                     self._attempt.context(name).warn(warning)
 
     def _begin(self, *, recomputing: bool) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import datetime
 
 import pytest
 
@@ -149,3 +150,23 @@ def test_rejects_of_files_whose_names_matter_are_replayed_apart(project):
     assert project.cli("show", "job.yml", "rows", "--raw", "all.csv").status == 2
     assert project.cli("show", "job.yml", "rows", "--raw", "fixed/").status == 0
     assert (project.root / "fixed/day2.csv").read_text() == "id\nbad2\n"
+
+
+@pytest.mark.parametrize("more", ["incremental: true, ", ""])
+@pytest.mark.parametrize(
+    ("path", "archive"), [("in/**", "in/done/"), ("in/**/*.csv", "in/done/"), ("in", "in/done_")]
+)
+def test_earlier_days_archives_are_not_read_again(project, path, archive, more):
+    text = job(path, more=f"{more}archive_to: '{archive}$[yyyymmdd]'")
+    for day in (1, 2, 3):
+        project.write(f"in/{day}.csv", f"id\n{day}\n")
+        assert project.run(text, at=datetime(2024, 3, day)).status == "ok"
+    assert sorted(project.values("first")) == [(1,), (2,), (3,)]
+    assert all((project.root / f"{archive}2024030{day}/{day}.csv").exists() for day in (1, 2, 3))
+
+
+def test_a_path_into_an_earlier_archive_loads_it_again(project):
+    project.write("in/1.csv", "id\n1\n")
+    for day, path in enumerate(("in/**", "in/done/20240301/*.csv"), 1):
+        record = project.run(job(path, more="archive_to: 'in/done/$[yyyymmdd]'"), at=datetime(2024, 3, day))
+        assert record.links["rows"] == 1

@@ -82,11 +82,17 @@ def test_a_folder_gives_all_its_files_but_markers(project):
         ("path: 'in/*'", 1, False),
         ("path: 'in/**'", 2, False),
         ("path: [in, in/later]", 2, False),
+        ("path: [in, 'in/*/*.csv']", 2, False),
+        ("path: [in, 'in/**']", 2, False),
+        ("path: 'in/**/*.csv'", 2, False),
+        ("path: 'in/*/*.csv'", 1, False),
+        ("path: 'in/**/_temporary/*'", 1, False),
         ("path: in, archive_to: in/later/", 1, False),
     ],
 )
 def test_a_folder_in_a_folder_is_not_left_out_unsaid(project, source, rows, warns):
-    for name in ("a.csv", "later/b.csv"):
+    (project.root / "in/empty").mkdir(parents=True)
+    for name in ("a.csv", "later/b.csv", "_temporary/a.csv", "up.tmp/c.csv", ".hidden/d.csv"):
         project.write(f"in/{name}", "id,qty\n1,2\n")
     record = project.run(JOB.replace("path: in,", f"{source},"))
     said = "rows: the folders in in, such as later, are not read; write in/** to read them"

@@ -20,6 +20,7 @@ def execute(arguments: Namespace) -> None:
     if arguments.action == "stop":
         if server:
             server.stop()
+            print(f"stopped process {server.pid}")
         warm.forget()
         server = None
     print(f"a warm session is running (process {server.pid})" if server else "no warm session is running")

@@ -67,6 +67,10 @@ def block() -> Column:
     return F.shiftright(col(ORDER), _BLOCK_BITS)
 
 
+def fits_a_block(count: int) -> bool:
+    return count <= 1 << _BLOCK_BITS
+
+
 def _so_far(by: str) -> WindowSpec:
     return _in_one_task(col(by)).rowsBetween(windows.Window.unboundedPreceding, 0)
 

@@ -31,3 +31,6 @@ class FileStage(Stage):
 
     def origins(self, folder: str) -> Sequence[tuple[str, str]]:
         return [] if self.from_ else [(FILES, storage.absolute(path, folder)) for path in self.path]
+
+    def archive_folder(self, folder: str) -> str | None:
+        return storage.absolute(self.archive_to, folder).rstrip("/") if self.archive_to else None

@@ -110,8 +110,8 @@ class Feed:
         before = self._ledger.model_copy(deep=True)
         for source, stage in self._sources.items():
             files = listing.get(source, ())
-            if stage.archive_to and (moving := [*files, *self._seen.get(source, ())]):
-                folder = storage.absolute(stage.archive_to, self._job.folder).rstrip("/")
+            folder = stage.archive_folder(self._job.folder)
+            if folder is not None and (moving := [*files, *self._seen.get(source, ())]):
                 self._remember_archive(self._key(source, folder))
                 for file in moving:
                     _archive(file, folder)

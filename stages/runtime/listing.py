@@ -31,6 +31,7 @@ def list_files(
     stage: FileStage, folder: str, written: Collection[str] = (), archives: Collection[str] = ()
 ) -> list[File]:
     """A source's files by name. A folder or pattern leaves out its archives and the `written` files."""
+    current = set(filter(None, [stage.archive_folder(folder)]))
     found: set[File] = set()
     for path in stage.path:
         address = storage.absolute(path, folder)
@@ -38,7 +39,7 @@ def list_files(
             found.add(file)
             continue
         # A path that starts in an earlier archive is there to load it again.
-        skipped = {a for a in archives if not f"{address}/".startswith(f"{a}/")} | _archive(stage, folder)
+        skipped = {a for a in archives if not f"{address}/".startswith(f"{a}/")} | current
         files = [
             file
             for file in storage.files_in(address) or _matches(address, folder)
@@ -54,19 +55,11 @@ def list_files(
 
 def unread_folders(stage: FileStage, folder: str, used: Collection[str]) -> Iterator[str]:
     """A warning for each folder of a source that holds folders which no `used` address or pattern enters."""
+    used = [*used, *filter(None, [stage.archive_folder(folder)])]
     for path in (path.rstrip("/") for path in stage.path):
         address = storage.absolute(path, folder)
-        inside = (own for own in (*used, *_archive(stage, folder)) if own.startswith(f"{address}/"))
-        entered = {own[len(address) + 1 :].partition("/")[0] for own in inside}
-        for name in [] if storage.stat(address) else storage.folders_in(address):
-            if name in entered or name[0] == "." or _is_unfinished(name):
-                continue
-            inner = f"{address}/{name}"
-            if not any(fnmatchcase(name, part) for part in entered) and (
-                storage.files_in(inner) or storage.folders_in(inner)
-            ):
-                yield f"the folders in {path}, such as {name}, are not read; {_DEPTHS.format(path)}"
-                break
+        if not storage.stat(address) and (name := _first_unread(address, used)):
+            yield f"the folders in {path}, such as {name}, are not read; {_DEPTHS.format(path)}"
 
 
 def weight(files: Sequence[File]) -> int:
@@ -85,8 +78,15 @@ def digest(file: File) -> str:
     return hashlib.sha256(storage.read(file.path)).hexdigest()[:32]
 
 
-def _archive(stage: FileStage, folder: str) -> set[str]:
-    return {storage.absolute(stage.archive_to, folder).rstrip("/")} if stage.archive_to else set()
+def _first_unread(address: str, used: Collection[str]) -> str | None:
+    entered = {own[len(address) + 1 :].partition("/")[0] for own in used if own.startswith(f"{address}/")}
+    for name in storage.folders_in(address):
+        read = name in entered or any(fnmatchcase(name, part) for part in entered)
+        if read or name[0] == "." or _is_unfinished(name):
+            continue
+        if storage.files_in(inner := f"{address}/{name}") or storage.folders_in(inner):
+            return name
+    return None
 
 
 def _folders_of(file: File) -> Iterator[str]:

@@ -5,7 +5,6 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
 
 import psutil
 import pytest
@@ -111,13 +110,11 @@ def test_the_driver_killed_at_random_moments(tmp_path, request):
         campaign.reset()
         # Half of them fall near the run's end, where it commits.
         moment = moments.uniform(max(campaign.seconds - 1.5, 0) if kill % 2 else 0, campaign.seconds)
-        with (
-            started([*STAGES, *RUN, "--run-id", "second"], tmp_path / "log", cwd=campaign.folder) as driver,
-            suppress(psutil.TimeoutExpired),
-        ):
-            killed += 1
-            driver.wait(moment)
-            killed -= 1  # It ended before its moment.
+        with started([*STAGES, *RUN, "--run-id", "second"], tmp_path / "log", cwd=campaign.folder) as driver:
+            try:
+                driver.wait(moment)
+            except psutil.TimeoutExpired:
+                killed += 1
         campaign.run(*["--run-id", "second"] * (kill % 4 < 2))
         assert campaign.targets() == campaign.expected, f"killed after {moment:.2f} s"
     assert killed
